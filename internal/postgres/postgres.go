@@ -1,0 +1,122 @@
+// Package postgres opens the one connection pool that bun, COPY and River
+// share, and runs transactions and migrations on it.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
+
+	"github.com/busbar-energy/busbar/internal/fault"
+)
+
+// defaultPoolSize holds unless the URL sets pool_max_conns.
+const defaultPoolSize = 20
+
+// DB is bun on top of a pgx pool.
+type DB struct {
+	*bun.DB
+	Pool *pgxpool.Pool
+}
+
+// Open connects to the database and checks that it answers.
+func Open(ctx context.Context, url string) (*DB, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = defaultPoolSize
+	}
+	cfg.ConnConfig.RuntimeParams["timezone"] = "UTC"
+	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return &DB{DB: bun.NewDB(stdlib.OpenDBFromPool(pool), pgdialect.New()), Pool: pool}, nil
+}
+
+// Close waits for borrowed connections and closes the pool.
+func (db *DB) Close() {
+	_ = db.DB.Close() // it owns no connection: they are the pool's
+	db.Pool.Close()
+}
+
+// Tx is an open transaction.
+type Tx struct {
+	bun.Tx
+	// Conn is the transaction's own connection. Conn.Raw reaches pgx, for COPY and binary arrays.
+	Conn        bun.Conn
+	afterCommit []func()
+}
+
+// AfterCommit runs fn once the transaction has committed. A crash can skip it,
+// so it is for waking others up, never for work that must happen.
+func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }
+
+// InTx commits what fn did if it returns nil, and rolls it back otherwise.
+// Inside fn, use only tx: asking the pool for a second connection can deadlock.
+func (db *DB) InTx(ctx context.Context, fn func(tx *Tx) error) error {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("borrow a connection: %w", err)
+	}
+	defer func() { _ = conn.Close() }()
+	tx := &Tx{Conn: conn}
+	err = conn.RunInTx(ctx, nil, func(_ context.Context, inner bun.Tx) error {
+		tx.Tx = inner
+		return fn(tx)
+	})
+	if err != nil {
+		return err
+	}
+	for _, wake := range tx.afterCommit {
+		wake()
+	}
+	return nil
+}
+
+// Found turns "no rows" into a NotFound fault about the named thing.
+func Found(err error, thing string) error {
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return fault.New(fault.NotFound, "%s not found", thing)
+	case err != nil:
+		return fmt.Errorf("load %s: %w", thing, err)
+	}
+	return nil
+}
+
+// Touched takes a statement's results and reports sql.ErrNoRows if it changed no row.
+func Touched(res sql.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	if n, err := res.RowsAffected(); err != nil || n > 0 {
+		return err
+	}
+	return sql.ErrNoRows
+}
+
+// IsDuplicate reports whether err is the breach of a unique constraint.
+func IsDuplicate(err error) bool {
+	pg, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pg.Code == "23505"
+}
+
+// Containing returns a LIKE pattern that matches text literally, anywhere.
+func Containing(text string) string {
+	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(fault.Storable(text)) + "%"
+}
