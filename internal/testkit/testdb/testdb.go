@@ -1,0 +1,127 @@
+// Package testdb gives each test a private, migrated database on a real
+// PostgreSQL: the one named by BUSBAR_TEST_DATABASE_URL, or else one that the
+// test binary starts when it is first needed and that ends with it.
+package testdb
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/migrations"
+)
+
+// server and template are made on first use; teardown undoes them, last first.
+var (
+	server   = sync.OnceValues(findServer)
+	template = sync.OnceValues(makeTemplate)
+	teardown []func() error
+)
+
+// Main runs the tests, removes what they needed, and exits. Call it from TestMain.
+func Main(m *testing.M) {
+	code := m.Run()
+	for i := len(teardown) - 1; i >= 0; i-- {
+		if err := teardown[i](); err != nil {
+			fmt.Fprintln(os.Stderr, "testdb:", err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+// New opens a private, migrated database, which is dropped when the test ends.
+func New(t testing.TB) *postgres.DB {
+	t.Helper()
+	db, err := postgres.Open(t.Context(), URL(t))
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	return db
+}
+
+// URL is New for code that opens the database itself.
+func URL(t testing.TB) string {
+	t.Helper()
+	name, err := template()
+	require.NoError(t, err)
+	return clone(t, name)
+}
+
+// EmptyURL is URL without the migrations.
+func EmptyURL(t testing.TB) string {
+	t.Helper()
+	return clone(t, "template0")
+}
+
+// Tenant adds a tenant with a name of its own and returns its id.
+func Tenant(t testing.TB, db *postgres.DB) uuid.UUID {
+	t.Helper()
+	id := postgres.NewID()
+	_, err := db.ExecContext(t.Context(), "INSERT INTO tenants (id, name, created_at) VALUES (?, ?, now())", id, "Tenant "+id.String())
+	require.NoError(t, err)
+	return id
+}
+
+func clone(t testing.TB, source string) string {
+	t.Helper()
+	name, address, err := create(source)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, drop(name)) })
+	return address
+}
+
+func makeTemplate() (string, error) {
+	name, address, err := create("template0")
+	if err != nil {
+		return "", err
+	}
+	teardown = append(teardown, func() error { return drop(name) })
+	db, err := postgres.Open(context.Background(), address)
+	if err != nil {
+		return "", err
+	}
+	defer db.Close()
+	return name, db.Migrate(context.Background(), migrations.Files)
+}
+
+// create copies the database source, and returns the copy's name and URL.
+func create(source string) (name, address string, err error) {
+	base, err := server()
+	if err != nil {
+		return "", "", err
+	}
+	u, err := url.Parse(base)
+	if err != nil || u.Scheme == "" || u.Query().Has("dbname") {
+		return "", "", errors.New(serverVariable + " must be a postgres:// URL with the database as its path")
+	}
+	name = "busbar_test_" + strings.ToLower(rand.Text())
+	u.Path = "/" + name
+	return name, u.String(), administer("CREATE DATABASE " + name + " TEMPLATE " + source)
+}
+
+func drop(name string) error { return administer("DROP DATABASE " + name + " WITH (FORCE)") }
+
+func administer(statement string) error {
+	ctx := context.Background()
+	base, err := server()
+	if err != nil {
+		return err
+	}
+	conn, err := pgx.Connect(ctx, base)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, statement)
+	return errors.Join(err, conn.Close(ctx))
+}
