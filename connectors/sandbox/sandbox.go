@@ -1,0 +1,116 @@
+// Package sandbox plays the outside systems that Busbar talks to, as one HTTP handler.
+//
+// Each stand-in is a sub-package, served under /{provider}/ behind the same fault switches.
+// Stand-ins refuse what the real service refuses, and share no code with the connectors, so
+// that a mistake on one side cannot hide on the other. Nothing here asks who is calling the
+// switches: serve the sandbox on loopback.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
+)
+
+// Options configures a sandbox.
+type Options struct {
+	// Now is the clock of every stand-in. The default is time.Now.
+	Now func() time.Time
+	// StateDir is where authorizations, tokens and revocations are kept across restarts.
+	// When it is empty they are kept in memory only.
+	StateDir string
+}
+
+// Sandbox serves the stand-ins, their switches under /_control/, and an index page at /.
+type Sandbox struct {
+	// Utility is the Green Button stand-in.
+	Utility *utility.Utility
+
+	mux       *http.ServeMux
+	providers []*provider
+}
+
+// standIn plays one provider. Its handlers see paths without the prefix they are mounted at.
+type standIn interface {
+	http.Handler
+	io.Closer
+	// Control serves the stand-in's own switches, under /_control/{provider}/.
+	Control() http.Handler
+	// Panel renders its credentials and switches for the index page.
+	Panel() (template.HTML, error)
+}
+
+// New returns a sandbox with the state found in opts.StateDir. Close it after use.
+func New(opts Options) (*Sandbox, error) {
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	s := &Sandbox{mux: http.NewServeMux()}
+	s.mux.HandleFunc("GET /{$}", s.index)
+
+	var err error
+	if s.Utility, err = utility.New(opts.Now, opts.StateDir); err != nil {
+		return nil, fmt.Errorf("start sandbox: %w", err)
+	}
+	s.mount(utility.Provider, "Green Button utilities", s.Utility)
+	return s, nil
+}
+
+func (s *Sandbox) mount(id, title string, standIn standIn) {
+	p := &provider{id: id, title: title, standIn: standIn}
+	s.providers = append(s.providers, p)
+	s.mux.Handle("/"+id+"/", http.StripPrefix("/"+id, p))
+	s.mux.Handle("/_control/"+id+"/", http.StripPrefix("/_control/"+id, p.control()))
+}
+
+// ServeHTTP implements http.Handler. The sandbox must be served at the root of its host.
+func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// Close lets held requests go and releases the state files.
+func (s *Sandbox) Close() error {
+	var err error
+	for _, p := range s.providers {
+		p.clearFault()
+		err = errors.Join(err, p.standIn.Close())
+	}
+	return err
+}
+
+// SetFault makes a provider misbehave, in place of any fault it had. It refuses an unknown
+// provider and a fault that makes no sense.
+func (s *Sandbox) SetFault(provider string, f Fault) error {
+	p := s.find(provider)
+	if p == nil {
+		return fmt.Errorf("the sandbox has no provider %q", provider)
+	}
+	return p.setFault(f)
+}
+
+// ClearFault ends a provider's fault, if it has one. Requests that it held are served.
+func (s *Sandbox) ClearFault(provider string) {
+	if p := s.find(provider); p != nil {
+		p.clearFault()
+	}
+}
+
+// Requests returns the last 10,000 requests to a provider, oldest first, faulted ones included.
+func (s *Sandbox) Requests(provider string) []Request {
+	if p := s.find(provider); p != nil {
+		return p.recentRequests()
+	}
+	return nil
+}
+
+func (s *Sandbox) find(id string) *provider {
+	for _, p := range s.providers {
+		if p.id == id {
+			return p
+		}
+	}
+	return nil
+}
