@@ -1,0 +1,104 @@
+package espi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"slices"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+)
+
+// Clip decodes a feed as Decode does and keeps only the points that keep
+// accepts; a series with none stays in the payload, without points. keep gets
+// each series without its points.
+//
+// It also returns the feed, in UTF-8, cut down to the kept readings and the
+// entries needed to read them, so that Decode of it gives exactly the kept
+// points. The bytes are the utility's own, except for a timePeriod that Decode
+// had to work out. A kept rise of a register also keeps the count it starts from.
+func Clip(data []byte, keep func(s *meter.Series, p meter.Point) bool) (meter.Payload, []byte, error) {
+	f, all, err := decode(data)
+	if err != nil {
+		return meter.Payload{}, nil, err
+	}
+	c := clipping{doc: f.doc}
+	c.element(f.root)
+	for _, s := range all {
+		s.amounts = slices.DeleteFunc(s.amounts, func(a *amount) bool { return !keep(&s.Series, a.point()) })
+		for _, a := range s.amounts {
+			for share := a; share != nil; share = share.addend {
+				c.reading(share.reading, a.start, a.end)
+				if count := share.baseline; count != nil {
+					// Without a duration, the count gives no amount of its own.
+					c.reading(count.reading, count.end, count.end)
+				}
+			}
+		}
+	}
+	return f.payload(all), c.bytes(), nil
+}
+
+// clipping collects the pieces of a document that are kept.
+type clipping struct {
+	doc    []byte
+	pieces []piece
+}
+
+// piece is a tag, an element, or a reading with the interval that it must state.
+type piece struct {
+	span
+	reading         *reading
+	start, duration int64
+}
+
+func (c *clipping) element(el *element) {
+	for ; el != nil && !el.kept; el = el.parent {
+		el.kept = true
+		for _, s := range append(el.needs, el.open, el.close) {
+			if s.from < s.to {
+				c.pieces = append(c.pieces, piece{span: s})
+			}
+		}
+	}
+}
+
+func (c *clipping) reading(r *reading, start, end int64) {
+	c.pieces = append(c.pieces, piece{r.whole, r, start, end - start})
+	b := r.block
+	c.element(b.element)
+	c.element(b.readingType.element)
+	c.element(b.owner.meterReading)
+	if b.point != nil {
+		c.element(b.point.point.element)
+	}
+	if b.zone != nil {
+		c.element(b.zone.localTime.element)
+	}
+}
+
+func (c *clipping) bytes() []byte {
+	// A register reading can be there as an amount and as the next one's count; the amount serves as both.
+	slices.SortFunc(c.pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.duration, a.duration)) })
+	c.pieces = slices.CompactFunc(c.pieces, func(a, b piece) bool { return a.from == b.from })
+	size := len(xml.Header)
+	for _, p := range c.pieces {
+		size += p.to - p.from + 1
+	}
+	out := append(make([]byte, 0, size), xml.Header...)
+	for i, p := range c.pieces {
+		if i > 0 && c.pieces[i-1].to != p.from {
+			out = append(out, '\n')
+		}
+		if r := p.reading; r != nil && (r.start != p.start || r.duration != p.duration) {
+			prefix := c.doc[p.from+1 : p.to]
+			prefix = prefix[:bytes.IndexByte(prefix[:bytes.IndexAny(prefix, " \t\r\n>")], ':')+1]
+			out = fmt.Appendf(append(out, c.doc[p.from:r.period.from]...),
+				"<%[1]stimePeriod><%[1]sduration>%[2]d</%[1]sduration><%[1]sstart>%[3]d</%[1]sstart></%[1]stimePeriod>", prefix, p.duration, p.start)
+			p.from = r.period.to
+		}
+		out = append(out, c.doc[p.from:p.to]...)
+	}
+	return append(out, '\n')
+}
