@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,9 +53,12 @@ func thisMachine() machine {
 // binaries returns a folder with initdb and postgres of the given major
 // version, or of any supported one if major is empty.
 func (m machine) binaries(ctx context.Context, as account, major string, opts Options) (string, error) {
-	downloaded := filepath.Join(m.cache, "postgresql-"+cmp.Or(major, downloadedMajor))
-	bin := filepath.Join(downloaded, "bin")
-	for _, dir := range slices.Concat(m.installed, []string{bin}) {
+	cached := func(major string) string { return filepath.Join(m.cache, "postgresql-"+major, "bin") }
+	dirs := slices.Clone(m.installed)
+	for _, major := range slices.Backward(slices.Sorted(maps.Keys(releases))) {
+		dirs = append(dirs, cached(major))
+	}
+	for _, dir := range dirs {
 		if check(ctx, as, dir, major) == nil {
 			return dir, nil
 		}
@@ -62,7 +66,9 @@ func (m machine) binaries(ctx context.Context, as account, major string, opts Op
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	err := download(ctx, cmp.Or(major, downloadedMajor), downloaded, opts)
+	wanted := cmp.Or(major, downloadedMajor)
+	bin := cached(wanted)
+	err := download(ctx, wanted, filepath.Dir(bin), opts)
 	if err == nil {
 		err = check(ctx, as, bin, major)
 	}

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 // patience bounds a start or a stop. It has to cover a download, or recovery after a crash.
 const patience = 10 * time.Minute
 
-// NoMirror, as Options.Mirror, forbids downloading PostgreSQL.
+// NoMirror is the Options.Mirror that forbids downloading PostgreSQL.
 const NoMirror = "none"
 
 // Options says where and how to run the server.
@@ -115,7 +116,8 @@ func (c cluster) bringUp(ctx context.Context, url string) error {
 		if conn, refusal = pgconn.Connect(ctx, url); refusal == nil {
 			return true, conn.Close(ctx)
 		}
-		if pg, ok := errors.AsType[*pgconn.PgError](refusal); ok && pg.Code != "57P03" { // cannot_connect_now passes
+		// Class 57 means that the server is on its way up or down. Other answers will not change.
+		if pg, ok := errors.AsType[*pgconn.PgError](refusal); ok && !strings.HasPrefix(pg.Code, "57") {
 			return false, refusal
 		}
 		if running, err := c.running(); running || err != nil {

@@ -1,0 +1,62 @@
+package postgres_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/testkit/testdb"
+)
+
+func TestInTx(t *testing.T) {
+	t.Parallel()
+	refused := errors.New("refused")
+	for _, tc := range []struct {
+		name string
+		end  func(tx *postgres.Tx, cancel func()) error
+		kept []string
+	}{
+		{"commits", func(*postgres.Tx, func()) error { return nil }, []string{"a"}},
+		{"rolls back on an error", func(*postgres.Tx, func()) error { return refused }, nil},
+		{"rolls back on a panic", func(*postgres.Tx, func()) error { panic(refused) }, nil},
+		{"rolls back when cancelled", func(_ *postgres.Tx, cancel func()) error { cancel(); return nil }, nil},
+		{"reports a failed commit", func(tx *postgres.Tx, _ func()) error {
+			_, _ = tx.ExecContext(t.Context(), "SELECT 1/0")
+			return nil
+		}, nil},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			t.Parallel()
+			db := testdb.New(t)
+			const names = "SELECT name FROM tenants"
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			var seenAfterCommit []string
+			var err error
+			func() {
+				defer func() {
+					if recover() != nil {
+						err = refused
+					}
+				}()
+				err = db.InTx(ctx, func(tx *postgres.Tx) error {
+					_, err := tx.ExecContext(ctx, "INSERT INTO tenants (id, name, created_at) VALUES (?, 'a', now())", postgres.NewID())
+					require.NoError(t, err)
+					tx.AfterCommit(func() { seenAfterCommit = append(column(t, db, names), "woken") })
+					return tc.end(tx, cancel)
+				})
+			}()
+			require.ElementsMatch(t, tc.kept, column(t, db, names))
+			if tc.kept == nil {
+				require.Error(t, err)
+				require.Empty(t, seenAfterCommit)
+			} else {
+				require.NoError(t, err)
+				require.Equal(t, []string{"a", "woken"}, seenAfterCommit)
+			}
+		})
+	}
+}
