@@ -44,7 +44,7 @@ func NewestFirst[T any](ctx context.Context, q *bun.SelectQuery, p Paging, id fu
 		q = q.Where("?TableAlias.id < ?", after)
 	}
 	var page Page[T]
-	if err := q.Model(&page.Items).OrderExpr("?TableAlias.id DESC").Limit(p.Limit + 1).Scan(ctx); err != nil {
+	if err := q.Model(&page.Items).OrderExpr("?TableAlias.id DESC").Limit(int64(p.Limit) + 1).Scan(ctx); err != nil {
 		return Page[T]{}, fmt.Errorf("list %s: %w", q.GetTableName(), err)
 	}
 	if len(page.Items) > p.Limit {
@@ -52,4 +52,12 @@ func NewestFirst[T any](ctx context.Context, q *bun.SelectQuery, p Paging, id fu
 		page.Next = id(page.Items[p.Limit-1]).String()
 	}
 	return page, nil
+}
+
+// WhereSet adds a condition on one value to q, unless that value is zero.
+func WhereSet[T comparable](q *bun.SelectQuery, condition string, value T) {
+	var zero T
+	if value != zero {
+		q.Where(condition, value)
+	}
 }

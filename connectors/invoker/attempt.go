@@ -1,0 +1,112 @@
+package invoker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+)
+
+func newClient(guard Guard) *http.Client {
+	return &http.Client{
+		// No proxy from the environment: the guard would see only the proxy's address.
+		Transport: &http.Transport{
+			DialContext: guard.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second,
+			MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 256 << 10,
+		},
+		// A redirect that would take credentials elsewhere, or turn a POST into a GET, is the final reply.
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) > 5 || next.Method != via[0].Method || connection.Origin(next.URL) != connection.Origin(via[0].URL) {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
+
+// attempt sends the request once and fills in what the call log keeps of it.
+func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Request, auth credentials, call *connection.Call) *connection.Failure {
+	hide := newRedactor(target, auth)
+	began := time.Now()
+	reply, err := i.send(ctx, target, req, auth, func(u *url.URL) { call.URL = hide.text(u.String()) })
+	call.Duration, call.Status, call.ReplySize = time.Since(began), reply.Status, int64(len(reply.Body))
+
+	accepted := reply.Status/100 == 2
+	if !req.forToken {
+		call.Request = hide.body(req.Body)
+		if req.Subject == uuid.Nil || !accepted {
+			call.Reply = hide.body(reply.Body)
+		}
+	}
+	var failure *connection.Failure
+	switch {
+	case err != nil:
+		failure = unanswered(err, target.Provider)
+	case !accepted:
+		failure = i.refused(req, reply)
+	default:
+		if err = req.Read(reply); err == nil {
+			return nil
+		}
+		if !errors.As(err, &failure) {
+			failure = &connection.Failure{Message: "the reply cannot be read: " + err.Error()}
+		}
+	}
+	failure.Message, failure.Status = hide.text(failure.Message), reply.Status
+	return failure
+}
+
+func (i *Invoker) send(ctx context.Context, target *connection.Target, req Request, auth credentials, note func(*url.URL)) (Reply, error) {
+	u, err := target.URL(req.URL)
+	if err != nil {
+		return Reply{}, &connection.Failure{Message: err.Error()}
+	}
+	for _, segment := range req.Path {
+		if segment == "" || segment == "." || segment == ".." {
+			return Reply{}, &connection.Failure{Message: fmt.Sprintf("%q cannot be part of a path", segment)}
+		}
+		u = u.JoinPath(url.PathEscape(segment))
+	}
+	query := u.Query()
+	maps.Copy(query, req.Query)
+	u.RawQuery = query.Encode()
+	note(u)
+	if err := i.guard.checkScheme(u); err != nil {
+		return Reply{}, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, target.Provider.Timeout)
+	defer cancel()
+	out, err := http.NewRequestWithContext(ctx, req.Method, u.String(), bytes.NewReader(req.Body))
+	if err != nil {
+		return Reply{}, err
+	}
+	out.Header.Set("User-Agent", "Busbar")
+	maps.Copy(out.Header, req.Header)
+	maps.Copy(out.Header, auth.header)
+	res, err := i.client.Do(out)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer func() { _ = res.Body.Close() }()
+
+	reply := Reply{Status: res.StatusCode, Header: res.Header}
+	limit := target.Provider.MaxReplyBytes
+	if res.ContentLength <= limit {
+		reply.Body, err = io.ReadAll(io.LimitReader(res.Body, limit+1))
+	}
+	if max(res.ContentLength, int64(len(reply.Body))) > limit {
+		err = &connection.Failure{Message: "the reply is larger than the limit of " + humanize.IBytes(uint64(limit))} //nolint:gosec // a limit is positive
+	}
+	return reply, err
+}

@@ -1,0 +1,150 @@
+// Package invoker makes every outbound HTTP call: it authenticates, retries,
+// guards the address, bounds time and size, and logs each attempt without its
+// secrets. Call it outside any database transaction.
+package invoker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+const (
+	maxAttempts = 3
+	firstPause  = 200 * time.Millisecond
+	// longestPause is the longest Retry-After that is sat out. A longer one is handed to the caller.
+	longestPause = 2 * time.Second
+)
+
+// Invoker makes calls.
+type Invoker struct {
+	db          *postgres.DB
+	connections *connection.Service
+	guard       Guard
+	client      *http.Client
+	log         *slog.Logger
+	now         func() time.Time
+}
+
+// New returns an Invoker.
+func New(db *postgres.DB, connections *connection.Service, guard Guard, log *slog.Logger, now func() time.Time) *Invoker {
+	return &Invoker{db: db, connections: connections, guard: guard, client: newClient(guard), log: log, now: now}
+}
+
+// Close drops idle connections.
+func (i *Invoker) Close() { i.client.CloseIdleConnections() }
+
+// Request is a call to one of a provider's URLs.
+type Request struct {
+	Operation string // what the call log calls it
+	Method    string // GET if empty
+	URL       string // the name of the provider's URL; connection.APIURL if empty
+	Path      []string
+	Query     url.Values
+	Header    http.Header
+	Body      []byte
+	// Subject is the permission whose token authorises the call. The body of a successful reply is then not logged.
+	Subject uuid.UUID
+	// Read takes a 2xx reply. Its error fails the call; a *connection.Failure can ask for a retry.
+	Read func(Reply) error
+
+	// forToken marks a call to the token endpoint, which carries client credentials and has no body logged.
+	forToken bool
+}
+
+// Reply is a provider's whole answer.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Do makes the call, with up to three attempts. Unless ctx ended or the database failed, its error is a *connection.Failure.
+func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request) error {
+	req.Method, req.URL = cmp.Or(req.Method, http.MethodGet), cmp.Or(req.URL, connection.APIURL)
+	if !target.Enabled {
+		return i.skip(ctx, target, req, "the connection is disabled")
+	}
+	var refused string // the access token that drew a 401
+	for attempt := 1; ; attempt++ {
+		auth, err := i.authenticate(ctx, target, req, refused)
+		if err != nil {
+			return err
+		}
+		call := i.newCall(target, req, attempt)
+		failure := i.attempt(ctx, target, req, auth, call)
+
+		var pause time.Duration
+		again := failure != nil && attempt < maxAttempts && ctx.Err() == nil
+		if again && failure.Status == http.StatusUnauthorized && auth.token != "" && refused == "" {
+			refused = auth.token
+		} else if again {
+			again = failure.Temporary && failure.RetryAfter <= longestPause
+			pause = max(failure.RetryAfter, firstPause<<(attempt-1)+rand.N(firstPause)) //nolint:gosec // jitter
+		}
+		if err := i.record(ctx, target, call, failure, again); err != nil {
+			return err
+		}
+		if failure == nil {
+			return nil
+		}
+		if !again {
+			return failure
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (i *Invoker) newCall(target *connection.Target, req Request, attempt int) *connection.Call {
+	return &connection.Call{
+		ID: postgres.NewID(), TenantID: target.TenantID, ConnectionID: target.ID, Subject: req.Subject,
+		Operation: req.Operation, Method: req.Method, Attempt: attempt, StartedAt: i.now(),
+	}
+}
+
+func (i *Invoker) skip(ctx context.Context, target *connection.Target, req Request, why string) error {
+	call := i.newCall(target, req, 1)
+	call.Outcome, call.Cause = connection.Skipped, why
+	if err := i.connections.Record(ctx, call); err != nil {
+		return err
+	}
+	return &connection.Failure{Message: why}
+}
+
+// record logs an attempt, even one that was cut off, and lets a final one decide the connection's health.
+func (i *Invoker) record(ctx context.Context, target *connection.Target, call *connection.Call, failure *connection.Failure, again bool) error {
+	stopping := errors.Is(ctx.Err(), context.Canceled)
+	ctx = context.WithoutCancel(ctx)
+	call.Outcome = connection.Succeeded
+	if failure != nil {
+		call.Outcome, call.Cause = connection.Failed, failure.Message
+	}
+	if again {
+		call.Outcome = connection.Retried
+	}
+	if err := i.connections.Record(ctx, call); err != nil || again || stopping {
+		return err
+	}
+	if failure != nil {
+		i.log.ErrorContext(ctx, "call to an external provider failed after retries were exhausted",
+			"provider", target.ProviderID, "connection", target.ID, "operation", call.Operation, "attempts", call.Attempt, "cause", call.Cause)
+		if failure.Personal {
+			return nil
+		}
+	}
+	return i.connections.SetHealth(ctx, target, call.Cause)
+}

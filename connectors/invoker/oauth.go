@@ -1,0 +1,113 @@
+package invoker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/lease"
+)
+
+const (
+	invalidGrant = "invalid_grant"
+	// expiryMargin renews a token that might run out on its way.
+	expiryMargin = time.Minute
+)
+
+// GrantGone reports whether the token endpoint said that a code or refresh token is no longer good.
+func GrantGone(err error) bool {
+	failure, ok := errors.AsType[*connection.Failure](err)
+	return ok && failure.Code == invalidGrant
+}
+
+// AuthorizeURL returns where a customer begins the OAuth 2 code flow.
+func AuthorizeURL(target *connection.Target, redirectURI, scope, state string) (*url.URL, error) {
+	u, err := target.URL(connection.AuthorizeURL)
+	if err != nil {
+		return nil, err
+	}
+	query := u.Query()
+	maps.Copy(query, url.Values{
+		"response_type": {"code"}, "client_id": {target.Value("clientId")},
+		"redirect_uri": {redirectURI}, "scope": {scope}, "state": {state},
+	})
+	u.RawQuery = query.Encode()
+	return u, nil
+}
+
+// Exchange trades a customer's authorization code for a token. The caller stores it.
+func (i *Invoker) Exchange(ctx context.Context, target *connection.Target, subject uuid.UUID, code, redirectURI string) (connection.Token, error) {
+	return i.requestToken(ctx, target, subject, "exchange code",
+		url.Values{"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {redirectURI}})
+}
+
+// currentToken returns the subject's token, renewed if it is stale. Only one
+// process renews it at a time, as a refresh token may be good for one use only.
+func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, subject uuid.UUID, refused string) (connection.Token, error) {
+	vault := i.connections.Vault
+	good := func(t connection.Token) bool {
+		return t.Refresh == "" || (t.Access != refused && (t.Expires.IsZero() || t.Expires.Sub(i.now()) > expiryMargin))
+	}
+	token, err := connection.Tokens.Get(ctx, vault, i.db, subject)
+	if err != nil || good(token) {
+		return token, err
+	}
+	err = lease.Await(ctx, i.db, "token "+subject.String(), func(ctx context.Context, _ *lease.Lease) error {
+		if token, err = connection.Tokens.Get(ctx, vault, i.db, subject); err != nil || good(token) {
+			return err
+		}
+		fresh, err := i.requestToken(ctx, target, subject, "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}})
+		if err != nil {
+			return err
+		}
+		token.Access, token.Refresh, token.Expires = fresh.Access, cmp.Or(fresh.Refresh, token.Refresh), fresh.Expires
+		// The old refresh token may be spent, so a shutdown must not stop this write.
+		return connection.Tokens.Replace(context.WithoutCancel(ctx), vault, i.db, subject, token)
+	})
+	return token, err
+}
+
+func (i *Invoker) requestToken(ctx context.Context, target *connection.Target, subject uuid.UUID, operation string, form url.Values) (token connection.Token, err error) {
+	err = i.Do(ctx, target, Request{
+		Operation: operation, Method: http.MethodPost, URL: connection.TokenURL, Subject: subject, forToken: true,
+		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Accept": {"application/json"}},
+		Body:   []byte(form.Encode()),
+		Read: func(reply Reply) (err error) {
+			token, err = parseToken(reply.Body, i.now())
+			return err
+		},
+	})
+	return token, err
+}
+
+func parseToken(body []byte, now time.Time) (connection.Token, error) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(body, &members) // its error could quote a token; the check below covers it
+	text := connection.Values{}
+	for name, raw := range members {
+		var value string
+		if json.Unmarshal(raw, &value) == nil {
+			text[name] = value
+		}
+	}
+	token := connection.Token{Access: text["access_token"], Refresh: text["refresh_token"], Extra: text}
+	delete(text, "access_token")
+	delete(text, "refresh_token")
+	if token.Access == "" {
+		return token, errors.New("it holds no access token")
+	}
+	var lifetime json.Number // some providers quote it
+	_ = json.Unmarshal(members["expires_in"], &lifetime)
+	if seconds, err := lifetime.Float64(); err == nil && seconds > 0 {
+		token.Expires = now.Add(time.Duration(min(seconds, 1e9)) * time.Second)
+	}
+	return token, nil
+}

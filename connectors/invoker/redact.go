@@ -1,0 +1,61 @@
+package invoker
+
+import (
+	"cmp"
+	"encoding/json"
+	"html"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/fault"
+)
+
+// What the call log keeps of a body, and of a URL or cause.
+const (
+	keptBodyBytes = 8 << 10
+	keptTextBytes = 1 << 10
+)
+
+// redactor takes a call's secrets out of text, also where a provider echoes them in another spelling.
+type redactor []string
+
+func newRedactor(target *connection.Target, auth credentials) redactor {
+	var r redactor
+	for _, secret := range slices.AppendSeq(slices.Clone(auth.secrets), maps.Values(target.Secrets)) {
+		if secret == "" {
+			continue
+		}
+		quoted, _ := json.Marshal(secret) // a string always encodes
+		inJSON := string(quoted[1 : len(quoted)-1])
+		r = append(r, secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+	}
+	// Longest first, as one secret may be part of another.
+	slices.SortFunc(r, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(r)
+}
+
+func (r redactor) text(text string) string { return r.keep([]byte(text), keptTextBytes) }
+func (r redactor) body(body []byte) string { return r.keep(body, keptBodyBytes) }
+
+// keep returns the first bytes of data, redacted. A secret that straddles the cut goes whole.
+func (r redactor) keep(data []byte, limit int) string {
+	var kept strings.Builder
+	for at := 0; at < len(data); {
+		if at >= limit {
+			kept.WriteString("…")
+			break
+		}
+		rest := data[at:]
+		if i := slices.IndexFunc(r, func(s string) bool { return len(s) <= len(rest) && string(rest[:len(s)]) == s }); i >= 0 {
+			kept.WriteString("[redacted]")
+			at += len(r[i])
+		} else {
+			kept.WriteByte(rest[0])
+			at++
+		}
+	}
+	return fault.Storable(kept.String())
+}

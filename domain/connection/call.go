@@ -1,0 +1,108 @@
+package connection
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "succeeded"
+	Retried   Outcome = "retried" // it failed, and another attempt followed
+	Failed    Outcome = "failed"
+	Skipped   Outcome = "skipped" // nothing was sent
+)
+
+// Outcomes lists them all.
+var Outcomes = []Outcome{Succeeded, Retried, Failed, Skipped}
+
+// Call is one attempt to call a provider. It holds no secret and no customer's data.
+type Call struct {
+	ID           uuid.UUID `bun:",pk"`
+	TenantID     tenant.ID
+	ConnectionID uuid.UUID
+	Subject      uuid.UUID `bun:",nullzero"` // the permission that it was made for
+	Operation    string
+	Attempt      int // from 1
+	Outcome      Outcome
+	Cause        string
+	Method       string
+	URL          string
+	Status       int // 0 without a reply
+	StartedAt    time.Time
+	Duration     time.Duration
+	Request      string
+	Reply        string
+	ReplySize    int64
+}
+
+// Record logs an attempt, outside any transaction of the caller's, so that it outlives a rollback.
+func (s *Service) Record(ctx context.Context, call *Call) error {
+	if _, err := s.db.NewInsert().Model(call).Returning("NULL").Exec(ctx); err != nil {
+		return fmt.Errorf("log a call: %w", err)
+	}
+	return nil
+}
+
+// SetHealth marks the target's connection as failing for this cause or, if the
+// cause is empty, as working. Each turn from one to the other is an event.
+func (s *Service) SetHealth(ctx context.Context, target *Target, cause string) error {
+	if cause == target.Failure {
+		return nil
+	}
+	target.Failure = cause
+	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		var c Connection
+		err := tx.NewSelect().Model(&c).Where("id = ? AND failure <> ?", target.ID, cause).For("NO KEY UPDATE").Scan(ctx)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		c.Failure = cause
+		if cause == "" {
+			c.FailingSince = time.Time{}
+			err = s.announce(ctx, tx, Recovered, c)
+		} else if c.FailingSince.IsZero() {
+			c.FailingSince = s.now()
+			err = s.announce(ctx, tx, Failing, c)
+		}
+		if err == nil {
+			_, err = tx.NewUpdate().Model(&c).Column("failure", "failing_since").WherePK().Exec(ctx)
+		}
+		return err
+	})
+}
+
+// CallFilter narrows the call log. Zero fields match everything.
+type CallFilter struct {
+	Connection uuid.UUID
+	Subject    uuid.UUID
+	Outcome    Outcome
+}
+
+// Calls returns the tenant's calls, newest first.
+func (s *Service) Calls(ctx context.Context, t tenant.ID, f CallFilter, p postgres.Paging) (postgres.Page[Call], error) {
+	q := s.db.NewSelect().Where("tenant_id = ?", t)
+	postgres.WhereSet(q, "connection_id = ?", f.Connection)
+	postgres.WhereSet(q, "subject = ?", f.Subject)
+	postgres.WhereSet(q, "outcome = ?", f.Outcome)
+	return postgres.NewestFirst(ctx, q, p, func(c Call) uuid.UUID { return c.ID })
+}
+
+// Call returns one attempt. Another tenant's is NotFound.
+func (s *Service) Call(ctx context.Context, t tenant.ID, id uuid.UUID) (c Call, err error) {
+	err = s.db.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
+	return c, postgres.Found(err, "call")
+}

@@ -1,0 +1,141 @@
+// Package connection owns the catalogue of providers, the connections to them
+// with their encrypted credentials, and the log of calls. Secrets leave it only
+// inside a Target, for the invoker.
+package connection
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Connection is a provider together with one owner's settings and credentials.
+type Connection struct {
+	ID           uuid.UUID `bun:",pk"`
+	TenantID     tenant.ID
+	ProviderID   string
+	Name         string
+	Enabled      bool
+	Settings     Values // the fields that are not secret
+	CreatedAt    time.Time
+	FailingSince time.Time `bun:",nullzero"` // zero while it works
+	Failure      string    // the cause, in plain words
+}
+
+// Notice is the payload of the events about a connection.
+type Notice struct {
+	ID       uuid.UUID `json:"id"`
+	Provider string    `json:"provider"`
+	Name     string    `json:"name"`
+	Enabled  bool      `json:"enabled"`
+	Cause    string    `json:"cause,omitempty"`
+}
+
+// The events about a connection.
+const (
+	Changed   event.Type[Notice] = "connection.changed"
+	Failing   event.Type[Notice] = "connection.failing"
+	Recovered event.Type[Notice] = "connection.recovered"
+)
+
+// Service is the way to connections and their calls.
+type Service struct {
+	*Catalogue
+	Vault *Vault
+
+	db     *postgres.DB
+	events *event.Log
+	now    func() time.Time
+}
+
+// NewService returns a Service.
+func NewService(db *postgres.DB, catalogue *Catalogue, vault *Vault, events *event.Log, now func() time.Time) *Service {
+	return &Service{Catalogue: catalogue, Vault: vault, db: db, events: events, now: now}
+}
+
+// Edit is a change to a connection. What is nil or left out stays as it is, and so does a secret that is empty.
+type Edit struct {
+	Name    *string
+	Enabled *bool
+	Values  Values
+}
+
+// Create adds a connection, by default enabled and named after its provider.
+func (s *Service) Create(ctx context.Context, t tenant.ID, providerID string, edit Edit) (Connection, error) {
+	p, err := s.Provider(providerID)
+	if err != nil {
+		return Connection{}, err
+	}
+	c := Connection{ID: postgres.NewID(), TenantID: t, ProviderID: p.ID, Name: p.Name, Enabled: true, CreatedAt: s.now()}
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error { return s.save(ctx, tx, &c, p, sealedFields{}, edit) })
+	return c, err
+}
+
+// Update changes a connection.
+func (s *Service) Update(ctx context.Context, t tenant.ID, id uuid.UUID, edit Edit) (c Connection, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := tx.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).For("NO KEY UPDATE").Scan(ctx); err != nil {
+			return postgres.Found(err, "connection")
+		}
+		p, err := s.Provider(c.ProviderID)
+		if err != nil {
+			return err
+		}
+		old, err := fields.Get(ctx, s.Vault, tx, c.ID)
+		if err != nil {
+			return err
+		}
+		return s.save(ctx, tx, &c, p, old, edit)
+	})
+	return c, err
+}
+
+func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Provider, secrets sealedFields, edit Edit) error {
+	if edit.Name != nil {
+		c.Name = strings.TrimSpace(*edit.Name)
+	}
+	if edit.Enabled != nil {
+		c.Enabled = *edit.Enabled
+	}
+	var checks fault.Checks
+	checks.Text("name", c.Name, 100)
+	if edit.Values != nil || c.Settings == nil { // a connection can be disabled whatever state its fields are in
+		c.Settings, secrets = p.merge(&checks, edit.Values, c.Settings, secrets)
+	}
+	if err := checks.Err(); err != nil {
+		return err
+	}
+	if _, err := tx.NewInsert().Model(c).On("CONFLICT (id) DO UPDATE").Exec(ctx); postgres.IsDuplicate(err) {
+		return fault.OnField(fault.Conflict, "name", "a connection of this name exists")
+	} else if err != nil {
+		return fmt.Errorf("store a connection: %w", err)
+	}
+	if err := fields.Put(ctx, s.Vault, tx, c.ID, secrets); err != nil {
+		return err
+	}
+	return s.announce(ctx, tx, Changed, *c)
+}
+
+func (s *Service) announce(ctx context.Context, tx *postgres.Tx, kind event.Type[Notice], c Connection) error {
+	return kind.Append(ctx, s.events, tx, c.TenantID, c.ID, Notice{c.ID, c.ProviderID, c.Name, c.Enabled, c.Failure})
+}
+
+// Get returns a connection. Another tenant's is NotFound.
+func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (c Connection, err error) {
+	err = s.db.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
+	return c, postgres.Found(err, "connection")
+}
+
+// List returns the tenant's connections by name.
+func (s *Service) List(ctx context.Context, t tenant.ID) (all []Connection, err error) {
+	err = s.db.NewSelect().Model(&all).Where("tenant_id = ?", t).OrderExpr("lower(name)").Scan(ctx)
+	return all, err
+}

@@ -1,0 +1,26 @@
+package connection
+
+import "time"
+
+// Failure is why a call gave no result. Its message is fit for users and holds no secret.
+type Failure struct {
+	Message string
+	// Temporary says that the same call may work in a moment.
+	Temporary bool
+	// RetryAfter is how long the provider asked us to wait; 0 if it did not say.
+	RetryAfter time.Duration
+	// Status is the reply's HTTP status; 0 without a reply.
+	Status int
+	// Code is the error that an OAuth 2 token endpoint named.
+	Code string
+	// Personal says that it concerns one customer, and tells nothing of the connection's health.
+	Personal bool
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Backoff returns how long work that has failed so many times in a row waits:
+// 15 seconds, doubling up to an hour, or longer if the provider asked for it.
+func Backoff(failures int, asked time.Duration) time.Duration {
+	return max(min(15*time.Second<<min(max(failures-1, 0), 10), time.Hour), min(asked, 24*time.Hour))
+}

@@ -1,0 +1,98 @@
+package connection
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
+)
+
+// FieldType says how a field is entered and checked.
+type FieldType string
+
+// The field types. The empty type is plain text.
+const (
+	URLField    FieldType = "url"
+	SecretField FieldType = "secret" // encrypted, and never shown again
+	SelectField FieldType = "select"
+	ZoneField   FieldType = "timezone"
+)
+
+// Field is one input of a provider's connection form.
+type Field struct {
+	Name     string    `json:"name"`
+	Label    string    `json:"label"`
+	Type     FieldType `json:"type,omitempty"`
+	Help     string    `json:"help,omitempty"`
+	Optional bool      `json:"optional,omitempty"`
+	Default  string    `json:"default,omitempty"`
+	Options  []string  `json:"options,omitempty"`
+}
+
+// Secret reports whether the field's value is a credential.
+func (f Field) Secret() bool { return f.Type == SecretField }
+
+// Values are the values of fields, by name.
+type Values map[string]string
+
+func (f Field) check(checks *fault.Checks, value string) {
+	checks.Optional(f.Name, value, 16<<10)
+	switch {
+	case value == "":
+		checks.Require(f.Optional, f.Name, "must not be blank")
+	case f.Type == URLField:
+		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
+	case f.Type == SelectField:
+		checks.Require(slices.Contains(f.Options, value), f.Name, "must be one of %s", strings.Join(f.Options, ", "))
+	case f.Type == ZoneField:
+		_, err := calendar.Zone(value)
+		checks.Require(err == nil, f.Name, "must be a time zone such as America/New_York")
+	}
+}
+
+// merge lays entered values over the stored ones. A setting that is left out
+// and a secret that is empty keep their value, but stored secrets are kept only
+// for the hosts for which they were entered.
+func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old sealedFields) (Values, sealedFields) {
+	for _, name := range slices.Sorted(maps.Keys(entered)) {
+		checks.Require(slices.ContainsFunc(p.Fields, func(f Field) bool { return f.Name == name }), name, "is not a field of %s", p.Name)
+	}
+	settings := Values{}
+	for _, f := range p.Fields {
+		if !f.Secret() {
+			value, given := entered[f.Name]
+			if !given {
+				value = oldSettings[f.Name]
+			}
+			settings[f.Name] = cmp.Or(strings.TrimSpace(value), f.Default)
+			f.check(checks, settings[f.Name])
+		}
+	}
+	secrets := sealedFields{Values: Values{}, Origins: p.origins(settings)}
+	for _, f := range p.Fields {
+		if !f.Secret() {
+			continue
+		}
+		value := strings.TrimSpace(entered[f.Name])
+		if value == "" && old.Values[f.Name] != "" {
+			checks.Require(old.goTo(secrets.Origins), f.Name, "must be entered again, as it would go to a new host")
+			value = old.Values[f.Name]
+		}
+		secrets.Values[f.Name] = value
+		f.check(checks, value)
+	}
+	return settings, secrets
+}
+
+// sealedFields are a connection's secrets and the origins that they were entered for.
+type sealedFields struct {
+	Values  Values
+	Origins []string
+}
+
+func (s sealedFields) goTo(origins []string) bool {
+	return !slices.ContainsFunc(origins, func(o string) bool { return !slices.Contains(s.Origins, o) })
+}

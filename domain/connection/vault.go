@@ -1,0 +1,108 @@
+package connection
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/secret"
+)
+
+// Vault keeps credentials encrypted, in a table of their own. Each is bound to
+// its owner, a connection or a permission, and does not open for another.
+type Vault struct {
+	key *secret.Key
+	// InstallationID is the same for as long as the database lives.
+	InstallationID uuid.UUID
+}
+
+// ErrWrongKey refuses a key other than the one that the database's credentials are encrypted with.
+var ErrWrongKey = errors.New("the encryption key is not the one that this database was set up with; " +
+	"restore encryption.key in the data folder, or set BUSBAR_ENCRYPTION_KEY")
+
+const keyCheckOwner = "installation"
+
+// OpenVault ties a new database to the key, and returns ErrWrongKey if it is tied to another.
+func OpenVault(ctx context.Context, db *postgres.DB, key *secret.Key) (*Vault, error) {
+	v := &Vault{key: key}
+	var check []byte
+	err := db.NewRaw(`
+		INSERT INTO installation (id, key_check) VALUES (?, ?) ON CONFLICT (singleton) DO UPDATE SET singleton = true
+		RETURNING id, key_check`, uuid.New(), key.Seal(keyCheckOwner, nil)).Scan(ctx, &v.InstallationID, &check)
+	if err != nil {
+		return nil, fmt.Errorf("check the encryption key: %w", err)
+	}
+	if _, err := key.Open(keyCheckOwner, check); err != nil {
+		return nil, ErrWrongKey
+	}
+	return v, nil
+}
+
+// Token is an OAuth 2 token, or one that a customer pasted.
+type Token struct {
+	Access  string
+	Refresh string
+	Expires time.Time // zero if unknown
+	Extra   Values    // the other text members of the token reply
+}
+
+// Slot names one kind of credential and its Go type. An owner has at most one of each kind.
+type Slot[T any] string
+
+// The slots.
+const (
+	Tokens Slot[Token] = "token"
+	// Answers hold what a customer brought back from the permission administrator, until that confirms it.
+	Answers Slot[url.Values]   = "answer"
+	fields  Slot[sealedFields] = "fields"
+)
+
+func sealedFor(owner uuid.UUID, kind string) string { return owner.String() + " " + kind }
+
+// Get returns the owner's credential, or a NotFound fault.
+func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID) (value T, err error) {
+	var sealed []byte
+	if err := db.NewRaw("SELECT sealed FROM credentials WHERE owner_id = ? AND kind = ?", owner, string(s)).Scan(ctx, &sealed); err != nil {
+		return value, postgres.Found(err, "credential")
+	}
+	plain, err := v.key.Open(sealedFor(owner, string(s)), sealed)
+	if err != nil {
+		return value, ErrWrongKey
+	}
+	return value, json.Unmarshal(plain, &value)
+}
+
+// Put stores the owner's credential.
+func (s Slot[T]) Put(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
+	return s.write(ctx, v, db, owner, value,
+		"INSERT INTO credentials VALUES (?0, ?1, ?2) ON CONFLICT (owner_id, kind) DO UPDATE SET sealed = excluded.sealed")
+}
+
+// Replace is Put, but never brings back a credential that was deleted meanwhile.
+func (s Slot[T]) Replace(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
+	return s.write(ctx, v, db, owner, value, "UPDATE credentials SET sealed = ?2 WHERE owner_id = ?0 AND kind = ?1")
+}
+
+func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T, query string) error {
+	plain, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	res, err := db.ExecContext(ctx, query, owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain))
+	return postgres.Found(postgres.Touched(res, err), "credential")
+}
+
+// Forget deletes all credentials of an owner.
+func Forget(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
+	if _, err := db.ExecContext(ctx, "DELETE FROM credentials WHERE owner_id = ?", owner); err != nil {
+		return fmt.Errorf("delete credentials: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package event
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// pageBytes ends a page early, so that raw data cannot make it huge. A page always holds at least one event.
+const pageBytes = 8 << 20
+
+// Filter narrows a feed. Zero fields match everything.
+type Filter struct {
+	Type    string
+	Subject uuid.UUID
+}
+
+// Cursor is the After that continues behind this event.
+func (e Event) Cursor() string { return strconv.FormatInt(e.Number, 10) }
+
+// List returns the tenant's events, oldest first. All that had committed when it was called can be reached.
+func (l *Log) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Event], error) {
+	q := l.db.NewSelect().Where("tenant_id = ?", t)
+	if p.After != "" {
+		after, err := strconv.ParseInt(p.After, 10, 64)
+		if err != nil {
+			return postgres.Page[Event]{}, postgres.ErrBadCursor
+		}
+		q = q.Where("number > ?", after)
+	}
+	postgres.WhereSet(q, "type = ?", f.Type)
+	postgres.WhereSet(q, "subject = ?", f.Subject)
+	if err := l.Sequence(ctx); err != nil {
+		return postgres.Page[Event]{}, err
+	}
+	return read(ctx, l.db, q, p.Limit)
+}
+
+// read loads the first events that match q, with only the payloads that fit the page.
+func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page postgres.Page[Event], err error) {
+	q = q.Table("events").ColumnExpr("*, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before").Order("number").Limit(int64(limit) + 1)
+	var rows []struct {
+		Event
+		Fits bool
+	}
+	err = db.NewRaw(`
+		SELECT number, e.tenant_id, type, subject, time, size, before < ?1 AS fits, data
+		FROM (?0) AS e LEFT JOIN event_payloads p ON p.id = payload_id AND before < ?1 ORDER BY number`, q, pageBytes).Scan(ctx, &rows)
+	if err != nil {
+		return page, fmt.Errorf("read events: %w", err)
+	}
+	for i, row := range rows {
+		if i == limit || !row.Fits {
+			page.Next = rows[i-1].Cursor()
+			break
+		}
+		page.Items = append(page.Items, row.Event)
+	}
+	return page, nil
+}

@@ -1,0 +1,73 @@
+package event
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+const (
+	sequenceBatch = 10_000
+	// idlePoll bounds the delay of events that another process wrote and did not number.
+	idlePoll = time.Second
+	// gather lets a burst of commits share one pass.
+	gather = 20 * time.Millisecond
+)
+
+func (l *Log) signal() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Sequence numbers every event that has committed. Serial ids would not do:
+// a reader would step over one whose transaction commits late.
+func (l *Log) Sequence(ctx context.Context) error {
+	for {
+		if pending, err := l.db.NewSelect().Table("pending_events").Exists(ctx); !pending || err != nil {
+			return err
+		}
+		var moved int64
+		err := l.db.InTx(ctx, func(tx *postgres.Tx) error {
+			if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('busbar.sequencer'))"); err != nil {
+				return err
+			}
+			res, err := tx.ExecContext(ctx, `
+				WITH moved AS (
+					DELETE FROM pending_events WHERE id IN (SELECT id FROM pending_events ORDER BY id LIMIT ?) RETURNING *)
+				INSERT INTO events
+				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size
+				FROM (SELECT * FROM moved ORDER BY id) AS ordered`, sequenceBatch)
+			if err == nil {
+				moved, err = res.RowsAffected()
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("number events: %w", err)
+		}
+		if moved < sequenceBatch {
+			return nil
+		}
+	}
+}
+
+// Run numbers events and hands them to subscribers until ctx ends. Any number of processes may run it.
+func (l *Log) Run(ctx context.Context, log *slog.Logger) {
+	for {
+		if err := l.Deliver(ctx); err != nil && ctx.Err() == nil {
+			log.ErrorContext(ctx, "event delivery failed and will be tried again", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.wake:
+			time.Sleep(gather)
+		case <-time.After(idlePoll):
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/secret"
+)
+
+const invitationLifetime = 7 * 24 * time.Hour
+
+// Invitation is a one-time link into a tenant. It is the only way in, also for
+// a user who exists: whoever first took an address must not inherit its later memberships.
+type Invitation struct {
+	ID        uuid.UUID `bun:",pk"`
+	TokenHash []byte
+	TenantID  ID `bun:",nullzero"` // zero for the set-up link
+	Email     string
+	Role      Role
+	ExpiresAt time.Time
+
+	TenantName string `bun:",scanonly"`
+	UserExists bool   `bun:",scanonly"`
+}
+
+// Invite returns the token of a link that lets its holder join under this
+// address. It replaces an earlier invitation of the same address.
+func (s *Service) Invite(ctx context.Context, t ID, email string, role Role) (string, error) {
+	email = normalEmail(email)
+	var checks fault.Checks
+	checkEmail(&checks, email)
+	role.check(&checks)
+	if err := checks.Err(); err != nil {
+		return "", err
+	}
+	return s.invite(ctx, Invitation{TenantID: t, Email: email, Role: role})
+}
+
+func (s *Service) invite(ctx context.Context, inv Invitation) (string, error) {
+	token := secret.NewToken()
+	inv.ID, inv.TokenHash, inv.ExpiresAt = postgres.NewID(), secret.Hash(token), s.now().Add(invitationLifetime)
+	_, err := s.db.NewInsert().Model(&inv).On("CONFLICT (tenant_id, email) DO UPDATE").
+		Set("token_hash = excluded.token_hash, role = excluded.role, expires_at = excluded.expires_at").Exec(ctx)
+	if err != nil {
+		return "", fmt.Errorf("store an invitation: %w", err)
+	}
+	return token, nil
+}
+
+// Invitations returns the tenant's open invitations.
+func (s *Service) Invitations(ctx context.Context, t ID) (open []Invitation, err error) {
+	err = s.db.NewSelect().Model(&open).Where("tenant_id = ? AND expires_at > ?", t, s.now()).Order("email").Scan(ctx)
+	return open, err
+}
+
+// Withdraw ends an open invitation.
+func (s *Service) Withdraw(ctx context.Context, t ID, id uuid.UUID) error {
+	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, "DELETE FROM invitations WHERE tenant_id = ? AND id = ?", t, id)), "invitation")
+}
+
+// Invitation returns the open invitation of a token.
+func (s *Service) Invitation(ctx context.Context, token string) (inv Invitation, err error) {
+	err = s.db.NewSelect().Model(&inv).ColumnExpr("invitation.*, t.name AS tenant_name").
+		ColumnExpr("EXISTS (SELECT FROM users u WHERE u.email = invitation.email) AS user_exists").
+		Join("JOIN tenants t ON t.id = invitation.tenant_id").
+		Where("token_hash = ? AND expires_at > ?", secret.Hash(token), s.now()).Scan(ctx)
+	return inv, postgres.Found(err, "invitation")
+}
+
+// Accept uses up an invitation and returns the token of a session in its
+// tenant. A new user chooses the password; one who exists must know it.
+func (s *Service) Accept(ctx context.Context, token, password, ip string) (string, error) {
+	inv, err := s.Invitation(ctx, token)
+	if err != nil {
+		return "", err
+	}
+	var u User
+	if inv.UserExists {
+		u, err = s.verify(ctx, inv.Email, password, ip)
+	} else {
+		u, err = s.newUser(inv.Email, password)
+	}
+	if err != nil {
+		return "", err
+	}
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		err := postgres.Touched(tx.ExecContext(ctx, "DELETE FROM invitations WHERE token_hash = ?", inv.TokenHash))
+		if err == nil && !inv.UserExists {
+			_, err = tx.NewInsert().Model(&u).Exec(ctx)
+		}
+		if err != nil {
+			return postgres.Found(err, "invitation")
+		}
+		return join(ctx, tx, inv.TenantID, u.ID, inv.Role)
+	})
+	if err != nil {
+		return "", err
+	}
+	return s.startSession(ctx, u, inv.TenantID)
+}

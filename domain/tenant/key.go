@@ -1,0 +1,83 @@
+package tenant
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/secret"
+)
+
+// Access is what an API key may do.
+type Access string
+
+// The kinds of access.
+const (
+	ReadOnly  Access = "read-only"
+	ReadWrite Access = "read-write"
+)
+
+// Key is an API key, without its secret.
+type Key struct {
+	bun.BaseModel `bun:"table:api_keys"`
+
+	ID         uuid.UUID `bun:",pk"`
+	TenantID   ID
+	Name       string
+	Access     Access
+	Hint       string // the token's first characters, to tell keys apart
+	TokenHash  []byte
+	CreatedAt  time.Time
+	LastUsedAt time.Time `bun:",nullzero"` // to the minute
+}
+
+// CreateKey returns the token of a new key. It cannot be shown again.
+func (s *Service) CreateKey(ctx context.Context, t ID, name string, access Access) (string, error) {
+	var checks fault.Checks
+	checks.Text("name", name, 100)
+	checks.Require(access == ReadOnly || access == ReadWrite, "access", "must be read-only or read-write")
+	if err := checks.Err(); err != nil {
+		return "", err
+	}
+	token := "bb_" + secret.NewToken() + secret.NewToken()[:6]
+	key := Key{
+		ID: postgres.NewID(), TenantID: t, Name: strings.TrimSpace(name), Access: access,
+		Hint: token[:9], TokenHash: secret.Hash(token), CreatedAt: s.now(),
+	}
+	if _, err := s.db.NewInsert().Model(&key).Exec(ctx); err != nil {
+		return "", fmt.Errorf("store an API key: %w", err)
+	}
+	return token, nil
+}
+
+// Keys returns the tenant's keys, newest first.
+func (s *Service) Keys(ctx context.Context, t ID) (keys []Key, err error) {
+	err = s.db.NewSelect().Model(&keys).Where("tenant_id = ?", t).Order("id DESC").Scan(ctx)
+	return keys, err
+}
+
+// RevokeKey ends a key at once.
+func (s *Service) RevokeKey(ctx context.Context, t ID, id uuid.UUID) error {
+	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, "DELETE FROM api_keys WHERE tenant_id = ? AND id = ?", t, id)), "API key")
+}
+
+// Authenticate returns the key of a token, or an Unauthenticated fault.
+func (s *Service) Authenticate(ctx context.Context, token string) (Key, error) {
+	var key Key
+	err := s.db.NewSelect().Model(&key).Where("token_hash = ?", secret.Hash(token)).Scan(ctx)
+	if errors.Is(err, sql.ErrNoRows) {
+		return Key{}, fault.New(fault.Unauthenticated, "send a valid API key as Authorization: Bearer KEY")
+	}
+	if now := s.now(); err == nil && now.Sub(key.LastUsedAt) > time.Minute {
+		_, err = s.db.ExecContext(ctx, "UPDATE api_keys SET last_used_at = ? WHERE id = ?", now, key.ID)
+	}
+	return key, err
+}

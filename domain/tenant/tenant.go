@@ -1,0 +1,96 @@
+// Package tenant owns tenants and the ways into them: users, their sessions
+// and invitations, and API keys. It stores no password or token, only hashes.
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/throttle"
+)
+
+// ID names a tenant.
+type ID = uuid.UUID
+
+// Tenant is one company, or one part of it, whose data no other tenant sees.
+type Tenant struct {
+	ID        ID `bun:",pk"`
+	Name      string
+	CreatedAt time.Time
+}
+
+// Service is the way to tenants, users and keys.
+type Service struct {
+	db  *postgres.DB
+	now func() time.Time
+}
+
+// NewService returns a Service.
+func NewService(db *postgres.DB, now func() time.Time) *Service { return &Service{db: db, now: now} }
+
+// Create adds a tenant with the given user as its admin. Names are unique, whatever their letter case.
+func (s *Service) Create(ctx context.Context, name string, admin uuid.UUID) (t Tenant, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		t, err = s.create(ctx, tx, name, admin)
+		return err
+	})
+	return t, err
+}
+
+func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string, admin uuid.UUID) (Tenant, error) {
+	t := Tenant{ID: postgres.NewID(), Name: strings.TrimSpace(name), CreatedAt: s.now()}
+	var checks fault.Checks
+	checks.Text("name", t.Name, 100)
+	if err := checks.Err(); err != nil {
+		return Tenant{}, err
+	}
+	if _, err := tx.NewInsert().Model(&t).Exec(ctx); postgres.IsDuplicate(err) {
+		return Tenant{}, fault.OnField(fault.Conflict, "name", "a tenant of this name exists")
+	} else if err != nil {
+		return Tenant{}, fmt.Errorf("create a tenant: %w", err)
+	}
+	return t, join(ctx, tx, t.ID, admin, Admin)
+}
+
+// Get returns a tenant.
+func (s *Service) Get(ctx context.Context, id ID) (t Tenant, err error) {
+	err = s.db.NewSelect().Model(&t).Where("id = ?", id).Scan(ctx)
+	return t, postgres.Found(err, "tenant")
+}
+
+// ByName returns the tenant of that name, whatever its letter case. The fault for an unknown one lists those that exist.
+func (s *Service) ByName(ctx context.Context, name string) (Tenant, error) {
+	all, err := s.List(ctx)
+	if err != nil {
+		return Tenant{}, err
+	}
+	names := make([]string, len(all))
+	for i, t := range all {
+		if strings.EqualFold(t.Name, strings.TrimSpace(name)) {
+			return t, nil
+		}
+		names[i] = t.Name
+	}
+	return Tenant{}, fault.New(fault.NotFound, "no tenant is named %q; the tenants are %q", name, names)
+}
+
+// List returns all tenants by name. It is for the operator.
+func (s *Service) List(ctx context.Context) (all []Tenant, err error) {
+	err = s.db.NewSelect().Model(&all).OrderExpr("lower(name)").Scan(ctx)
+	return all, err
+}
+
+// Prune removes the sessions, invitations and counted attempts that have expired.
+func (s *Service) Prune(ctx context.Context) error {
+	now := s.now()
+	_, sessions := s.db.ExecContext(ctx, "DELETE FROM sessions WHERE expires_at <= ?", now)
+	_, invitations := s.db.ExecContext(ctx, "DELETE FROM invitations WHERE expires_at <= ?", now)
+	return errors.Join(sessions, invitations, throttle.Prune(ctx, s.db, now))
+}

@@ -1,0 +1,52 @@
+-- One row: a value sealed with the encryption key, by which a wrong key is noticed.
+CREATE TABLE installation (
+    singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+    id        uuid NOT NULL,
+    key_check bytea NOT NULL
+);
+
+CREATE TABLE connections (
+    id            uuid PRIMARY KEY,
+    tenant_id     uuid NOT NULL REFERENCES tenants,
+    provider_id   text NOT NULL,
+    name          text NOT NULL,
+    enabled       boolean NOT NULL,
+    settings      jsonb NOT NULL,
+    created_at    timestamptz NOT NULL,
+    failing_since timestamptz,
+    failure       text NOT NULL,
+    UNIQUE (tenant_id, id)
+);
+CREATE UNIQUE INDEX connections_name ON connections (tenant_id, lower(name));
+
+-- The owner is a connection or a permission.
+CREATE TABLE credentials (
+    owner_id uuid NOT NULL,
+    kind     text NOT NULL,
+    sealed   bytea NOT NULL,
+    PRIMARY KEY (owner_id, kind)
+);
+
+-- One row for each attempt.
+CREATE TABLE calls (
+    id            uuid PRIMARY KEY,
+    tenant_id     uuid NOT NULL,
+    connection_id uuid NOT NULL,
+    subject       uuid,
+    operation     text NOT NULL,
+    attempt       integer NOT NULL,
+    outcome       text NOT NULL CHECK (outcome IN ('succeeded', 'retried', 'failed', 'skipped')),
+    cause         text NOT NULL,
+    method        text NOT NULL,
+    url           text NOT NULL,
+    status        integer NOT NULL,
+    started_at    timestamptz NOT NULL,
+    duration      bigint NOT NULL, -- nanoseconds
+    request       text NOT NULL,
+    reply         text NOT NULL,
+    reply_size    bigint NOT NULL
+);
+CREATE INDEX calls_tenant ON calls (tenant_id, id);
+CREATE INDEX calls_connection ON calls (connection_id, id);
+CREATE INDEX calls_subject ON calls (subject, id) WHERE subject IS NOT NULL;
+CREATE INDEX calls_trouble ON calls (tenant_id, outcome, id) WHERE outcome <> 'succeeded';
