@@ -37,6 +37,19 @@ func (a *amount) point() meter.Point {
 
 func (a *amount) position() int { return a.reading.whole.from }
 
+// resolution forgives a length that is a second off, and counts billing periods of any usual length as months.
+func (a *amount) resolution() meter.Resolution {
+	length := a.end - a.start
+	if rounded := (length + 1) / 60 * 60; length-rounded <= 1 {
+		length = rounded
+	}
+	resolution := resolutionOf(length)
+	if days := (length + day/2) / day; resolution == meter.Irregular && 2 <= days && days <= 100 && days != 7 {
+		return meter.P1M
+	}
+	return resolution
+}
+
 func resolutionOf(seconds int64) meter.Resolution {
 	return meter.ResolutionOf(time.Duration(min(seconds, longestDuration)) * time.Second)
 }

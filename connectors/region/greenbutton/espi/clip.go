@@ -70,7 +70,7 @@ func (c *clipping) reading(r *reading, start, end int64) {
 	c.element(b.element)
 	c.element(b.readingType.element)
 	c.element(b.owner.meterReading)
-	if b.point != nil {
+	if b.point.point != nil {
 		c.element(b.point.point.element)
 	}
 	if b.zone != nil {

@@ -57,7 +57,10 @@ type block struct {
 	servicePoint    string
 	readings        []reading
 
-	owner, point, zone *entry // set by link; owner is the MeterReading's entry, or else the block's own
+	// Set by link.
+	owner *entry // the MeterReading's entry, or else the block's own
+	point *entry // the UsagePoint's entry, or else a stand-in; nil if that is ambiguous
+	zone  *entry
 }
 
 type reading struct {
@@ -72,8 +75,11 @@ type reading struct {
 
 type grant struct{ status, scope string }
 
-// absent stands for a number that the feed leaves out or empty.
-const absent = -1 << 63
+const (
+	absent       = -1 << 63 // a number that the feed leaves out or empty
+	maxText      = 200      // characters kept of a title or an id
+	maxLinkBytes = 4096
+)
 
 func parse(data []byte) (*feed, error) {
 	s, err := newScanner(data)
@@ -128,11 +134,15 @@ func (f *feed) entry(parent *element) *element {
 		from := f.tag.from
 		switch string(f.name) {
 		case "id":
-			e.id = string(f.text())
+			e.id = shorten(string(f.text()), maxText)
 		case "title":
-			e.title = strings.Join(strings.Fields(string(f.text())), " ")
+			e.title = shorten(strings.Join(strings.Fields(string(f.text())), " "), maxText)
 		case "link":
-			e.addLink(f.attr("rel"), f.attr("href"))
+			href := f.attr("href")
+			if len(href) > maxLinkBytes {
+				f.fail("a link is longer than %d bytes", maxLinkBytes)
+			}
+			e.addLink(f.attr("rel"), href)
 			f.skip()
 		case "published", "updated":
 			f.skip()
@@ -285,7 +295,7 @@ func (f *feed) interval(b *block, el *element) {
 		case "secondsPerInterval":
 			b.step = f.code()
 		case "servicePointId":
-			b.servicePoint = string(f.text())
+			b.servicePoint = shorten(string(f.text()), maxText)
 		case "serviceType":
 			service = strings.ToLower(string(f.text()))
 		case "unitOfMeasure":

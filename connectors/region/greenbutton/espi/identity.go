@@ -7,12 +7,12 @@ import (
 	"net"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/busbar-energy/busbar/domain/meter"
-	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 var (
@@ -24,6 +24,7 @@ var (
 	// Utilities copy hosts and ids from the standard's samples into every customer's file.
 	sampleHost = regexp.MustCompile(`(^|\.)(greenbuttondata\.org|greenbuttonalliance\.org|energyos\.org|naesb\.org)$`)
 	sampleID   = regexp.MustCompile(`(?i)^(9b6c7063|83e269c1)$`)
+	wordyID    = regexp.MustCompile(`(?i)/|^[a-z_-]{5,}\d{1,3}$`) // such as electric-1
 	// personalTitle holds a street address or a long number.
 	personalTitle = regexp.MustCompile(`(?i)\d{6}|\d\S* \pL.*(\b\d{5}\b|\b\pL\d\pL ?\d\pL\d\b|\b(st|street|ave?|avenue|rd|road|dr|drive|ln|lane|blvd|way|ct|court|pl|place|cres|cir|ter|hwy)\b)`)
 	stockTitle    = regexp.MustCompile(`(?i)^((green ?button|usage ?point|subscription|sample|data|file|feed|usage|espi|my)\b ?)*$`)
@@ -31,14 +32,14 @@ var (
 
 // deliveryPoint is what the blocks of one meter share.
 type deliveryPoint struct {
-	entry        *entry // the UsagePoint, or else the blocks' owner
+	entry        *entry // the UsagePoint, or else an entry whose path names it
 	servicePoint string
 	energy       meter.EnergyType
 }
 
 func (b *block) deliveryPoint() deliveryPoint {
-	p := deliveryPoint{cmp.Or(b.point, b.owner), b.servicePoint, cmp.Or(commodities[b.readingType.commodity], units[b.readingType.uom].suggests)}
-	if b.point != nil {
+	p := deliveryPoint{b.point, b.servicePoint, cmp.Or(commodities[b.readingType.commodity], units[b.readingType.uom].suggests)}
+	if b.point.point != nil {
 		p.energy = cmp.Or(categories[b.point.point.category], p.energy)
 	}
 	return p
@@ -52,26 +53,30 @@ func (p deliveryPoint) identity(blocks []*block) (id meter.Identity, stable bool
 		id.TimeZone = zone.localTime.zone()
 	}
 	if p.entry.point != nil && !stockTitle.MatchString(p.entry.title) {
-		id.Name = shorten(p.entry.title, 200)
+		id.Name = p.entry.title
 	}
 
-	host, path := splitHost(shorten(p.entry.href, 2000))
+	host, path := splitHost(p.entry.href)
 	var base, owner, ownerID, pointID string
 	if m := pointPath.FindStringSubmatch(path); m != nil {
 		base, owner, ownerID, pointID = m[1], m[2], m[3], m[4]
 	} else if p.entry.point != nil && p.entry.self != "" {
-		pointID = shorten(p.entry.self, 2000)
+		pointID = p.entry.self
 	}
 	pointID = cmp.Or(p.servicePoint, pointID)
 	base = strings.TrimLeft(host+usualBase.Replace(strings.ReplaceAll("/"+strings.TrimLeft(base, "./"), "//", "/")), "/")
 	utility := host != "" && !sampleHost.MatchString(host)
-	if utility && serialID.MatchString(pointID) && distinctive(pointID) && len(base+pointID) <= 200 {
-		id.Identifier = fault.Storable(base + pointID)
+	if utility && serialID.MatchString(pointID) && distinctive(pointID) && len(base+pointID) <= maxText {
+		id.Identifier = base + pointID
 		return id, true
 	}
 
 	label := base + owner + strings.TrimSuffix("UsagePoint/"+pointID, "/")
-	digest := fmt.Appendf(nil, "%q %q %q", label, p.energy, strings.ToUpper(id.Name))
+	digest := fmt.Appendf(nil, "%q %q ", label, p.energy)
+	if !utility || !distinctive(pointID) && !distinctive(ownerID) {
+		// The path may be the same for every customer, with only the title to tell them apart.
+		digest = append(digest, strings.ToUpper(norm.NFC.String(id.Name))...)
+	}
 	stable = distinctive(pointID) || pointID != "" && distinctive(ownerID) || personalTitle.MatchString(id.Name) ||
 		utility && ownerID != "" && !sampleID.MatchString(ownerID)
 	if !stable && host != "" && !utility && p.entry.point != nil && p.entry.id != "" {
@@ -85,7 +90,7 @@ func (p deliveryPoint) identity(blocks []*block) (id meter.Identity, stable bool
 		}
 	}
 	sum := sha256.Sum256(digest)
-	id.Identifier = fmt.Sprintf("%s~%x", shorten(label, 180), sum[:6])
+	id.Identifier = fmt.Sprintf("%s~%x", shorten(label, maxText-20), sum[:6])
 	return id, stable
 }
 
@@ -105,12 +110,15 @@ func splitHost(href string) (host, path string) {
 // distinctive tells an assigned id from counters and stand-ins such as 000001, 1111111 or NET_USAGE.
 func distinctive(id string) bool {
 	id = strings.TrimLeft(id, "0")
-	return len(id) >= 6 && strings.ContainsAny(id, "0123456789") && strings.Trim(id, id[:1]) != "" && !sampleID.MatchString(id) &&
-		!slices.ContainsFunc([]string{"/", "meter", "point", "usage"}, func(word string) bool { return strings.Contains(strings.ToLower(id), word) })
+	return len(id) >= 6 && strings.ContainsAny(id, "0123456789") && strings.Trim(id, id[:1]) != "" &&
+		!sampleID.MatchString(id) && !wordyID.MatchString(id)
 }
 
 func shorten(text string, characters int) string {
-	return fault.Storable(fmt.Sprintf("%.*s", characters, text))
+	if len(text) <= characters {
+		return text
+	}
+	return fmt.Sprintf("%.*s", characters, text)
 }
 
 type clock struct {

@@ -67,8 +67,16 @@ func (f *feed) link() {
 	pointOf := relation{name: "UsagePoint", below: "MeterReading", content: func(e *entry) string {
 		return fmt.Sprint(e.name(), e.href, e.title, e.point.category)
 	}}.join(owners, points)
-	if len(points) == 0 {
-		points = owners
+	// Where the UsagePoint's entry is missing, an entry with only its path stands in for it.
+	standIns, described := map[string]*entry{}, len(points) > 0
+	for _, owner := range owners {
+		if path := owner.above("MeterReading"); pointOf[owner] == nil && (path != "" || !described) {
+			if standIns[path] == nil {
+				standIns[path] = &entry{href: owner.href, position: owner.position}
+				points = append(points, standIns[path])
+			}
+			pointOf[owner] = standIns[path]
+		}
 	}
 	zoneOf := relation{name: "LocalTimeParameters", content: func(e *entry) string { return e.localTime.zone() }}.join(points, zones)
 
@@ -79,7 +87,7 @@ func (f *feed) link() {
 			typed = e
 		}
 		for _, b := range e.blocks {
-			b.owner, b.point, b.zone = owner, pointOf[owner], zoneOf[cmp.Or(pointOf[owner], owner)]
+			b.owner, b.point, b.zone = owner, pointOf[owner], zoneOf[pointOf[owner]]
 			if b.readingType == nil && typed != nil {
 				b.readingType = typed.readingType
 			}
@@ -100,11 +108,11 @@ type relation struct {
 // match is the first entry under one key, and whether a different one is there too.
 type match struct {
 	entry     *entry
-	content   string
+	content   int
 	ambiguous bool
 }
 
-func (m match) with(e *entry, content string) match {
+func (m match) with(e *entry, content int) match {
 	if m.entry == nil {
 		return match{entry: e, content: content}
 	}
@@ -115,18 +123,19 @@ func (m match) with(e *entry, content string) match {
 // join returns each source's target. Links decide; failing those, the only
 // candidate or an order that leaves no doubt. Other sources get none.
 func (r relation) join(sources, targets []*entry) map[*entry]*entry {
-	contents := make(map[*entry]string, len(targets))
+	contents, numbers, names := map[*entry]int{}, map[string]int{}, map[*entry]string{}
 	bySelf, byUp, byRelated := map[string]match{}, map[string]match{}, map[string]match{}
 	for _, t := range targets {
-		content := r.content(t)
-		contents[t] = content
+		text := r.content(t)
+		content := cmp.Or(numbers[text], len(numbers)+1)
+		numbers[text], contents[t], names[t] = content, content, r.named(t)
 		bySelf[t.self], byUp[t.up] = bySelf[t.self].with(t, content), byUp[t.up].with(t, content)
 		for _, key := range t.related {
 			byRelated[key] = byRelated[key].with(t, content)
 		}
 	}
 
-	found, claimed := make(map[*entry]*entry, len(sources)), map[string]bool{}
+	found, claimed := make(map[*entry]*entry, len(sources)), map[int]bool{}
 	var unlinked []*entry
 	for _, s := range sources {
 		var target *entry
@@ -166,16 +175,17 @@ func (r relation) join(sources, targets []*entry) map[*entry]*entry {
 	}
 	ordered := r.byOrder(sources, targets)
 	for _, s := range unlinked {
+		named := r.named(s)
 		switch {
 		case free.entry != nil && !free.ambiguous:
 			found[s] = free.entry
-		case !only.ambiguous && r.named(s) == "":
+		case !only.ambiguous && named == "":
 			found[s] = only.entry
 		case len(claimed) == 0:
 			found[s] = ordered[s]
 		}
 		// A path that names another parent is not overruled.
-		if t := found[s]; t != nil && r.below != "" && r.named(s) != "" && r.named(t) != "" && r.named(s) != r.named(t) {
+		if other := names[found[s]]; r.below != "" && named != "" && other != "" && named != other {
 			delete(found, s)
 		}
 	}

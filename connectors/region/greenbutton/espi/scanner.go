@@ -90,7 +90,8 @@ func newScanner(data []byte) (*scanner, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(doc), []byte("<")) {
 		return nil, fault.New(fault.Invalid, "the file is empty or not XML; choose the XML form of the Green Button download, not CSV or PDF")
 	}
-	s := &scanner{doc: doc, input: lexinput.NewInputBytes(doc), foreign: map[string]bool{}}
+	// The lexer writes to its input. Given no spare capacity, it works on a copy.
+	s := &scanner{doc: doc, input: lexinput.NewInputBytes(slices.Clip(doc)), foreign: map[string]bool{}}
 	s.lexer = lex.NewLexer(s.input)
 	if !s.next(false) {
 		s.fail("the file holds no XML element")
