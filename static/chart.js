@@ -64,12 +64,13 @@ class Zone {
 
   /** Instants at round local times, about a step apart. @param {number} from @param {number} to @param {number} step */
   ticks(from, to, step) {
+    /** @type {number[]} */
     const ticks = [];
     if (step < DAY) {
-      // Walking real time passes a repeated hour twice and a skipped hour never.
+      // Walking real time follows the clock changes. A repeated hour gets two ticks only where both fit.
       const quarter = TICK_STEPS[0];
       for (let time = Math.ceil(from / quarter) * quarter; time <= to; time += quarter) {
-        if (this.wall(time) % step === 0) ticks.push(time);
+        if (this.wall(time) % step === 0 && time - (ticks.at(-1) ?? -Infinity) > step / 2) ticks.push(time);
       }
       return ticks;
     }
@@ -127,6 +128,18 @@ function steps(plot, points, scale) {
 /** The lowest and highest value, always with zero between them. @param {Point[]} points */
 function extent(points) {
   return points.reduce(([low, high], [, , value]) => [Math.min(low, +value), Math.max(high, +value)], [0, 0]);
+}
+
+/**
+ * Gives each unit a scale, named y0, y1 and so on, with zero at the same height on all of them.
+ * @param {number[][]} extents
+ * @returns {uPlot.Scales}
+ */
+function valueScales(extents) {
+  const sizes = extents.map(([low, high]) => Math.max(-low, high) || 1);
+  const bottom = Math.min(...extents.map(([low], i) => low / sizes[i]));
+  const top = Math.max(bottom < 0 ? 0 : 1, ...extents.map(([, high], i) => high / sizes[i]));
+  return Object.fromEntries(sizes.map((size, i) => [`y${i}`, { range: [1.08 * bottom * size, 1.08 * top * size] }]));
 }
 
 class Chart extends HTMLElement {
@@ -218,9 +231,10 @@ class Chart extends HTMLElement {
     this.dataset.points = String(series.reduce((count, s) => count + s.points.length, 0));
     this.#part("caption").textContent = [zone.interval(from, to), resolution].filter(Boolean).join(" · ");
     this.#part("legend").replaceChildren(
-      ...series.map((s, i) =>
-        element("li", "", swatch(i), s.label, element("strong", "", s.total ? quantity(s.total, s.unit) : s.unit)),
-      ),
+      ...series.map((s, i) => {
+        const detail = s.total ? element("strong", "", quantity(s.total, s.unit)) : ` (${s.unit})`;
+        return element("li", "", swatch(i), s.label, detail);
+      }),
     );
 
     // A canvas cannot read the stylesheet, so it takes its colours from elements that do.
@@ -277,7 +291,10 @@ class Chart extends HTMLElement {
       padding: [20, units.length > 1 ? 0 : 24, 0, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 8 }, bind: { dblclick: () => null } },
-      scales: { x: { time: false, range: [from, to] } },
+      scales: {
+        x: { time: false, range: [from, to] },
+        ...valueScales(units.map((unit) => extent(series.flatMap((s) => (s.unit === unit ? s.points : []))))),
+      },
       axes: [
         {
           ...axis,
@@ -293,7 +310,8 @@ class Chart extends HTMLElement {
           label: unit,
           labelSize: 16,
           size: 44,
-          gap: 0,
+          gap: 6,
+          space: 40,
           grid: { show: i === 0, stroke: line, width: 1 },
           values: (/** @type {uPlot} */ _, /** @type {number[]} */ ticks) =>
             ticks.map((value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 })),
@@ -316,7 +334,7 @@ class Chart extends HTMLElement {
       hooks: { draw: [drawMarkers], setCursor: [showTooltip], setSelect: [zoomToSelection] },
     };
     this.#plot?.destroy();
-    // Series share no x values, so uPlot gets only their extents, for its scales, and steps() draws them.
+    // Series share no x values, so uPlot gets only their extents, and steps() draws them.
     this.#plot = new uPlot(options, [[from, to], ...series.map((s) => extent(s.points))], this.#part("plot"));
   }
 }

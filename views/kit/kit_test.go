@@ -164,6 +164,8 @@ func TestGallery(t *testing.T) {
 	page.WaitText("/echo tenant=t1")
 	page.Open(address)
 	page.Click("Example Energy")
+	page.Eval(`document.querySelector("[popovertarget]").click()`) // The phone's menu, whose button a desktop hides.
+	page.Audit("menu")
 	page.Click("Second tenant")
 	page.WaitText("/switch-tenant to=t2")
 

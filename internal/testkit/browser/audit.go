@@ -65,6 +65,6 @@ func (p *Page) screenshot(name string) {
 	}
 	image, err := p.page.Timeout(patience).Screenshot(true, nil)
 	p.check(err, "take a screenshot")
-	p.check(os.MkdirAll(dir, 0o750), "create "+dir)                                    //nolint:gosec // The developer chooses the folder.
-	p.check(os.WriteFile(filepath.Join(dir, name+".png"), image, 0o600), "save "+name) //nolint:gosec // As above.
+	p.check(os.MkdirAll(dir, 0o750), "create "+dir)
+	p.check(os.WriteFile(filepath.Join(dir, name+".png"), image, 0o600), "save "+name)
 }
