@@ -1,0 +1,203 @@
+// Package meter owns delivery points and their readings. Readings are exact
+// decimals, held as one row per series and local day. Storing is idempotent, a
+// replaced value is kept as a correction, and reading takes each instant from
+// one series only. Another tenant's meter is fault.NotFound.
+package meter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// longestText bounds identifiers and names, in characters.
+const longestText = 256
+
+// EnergyTypes lists the energy types in the order in which forms offer them.
+var EnergyTypes = []EnergyType{Electricity, NaturalGas, Hydrogen, Heat, Water}
+
+var energyLabels = map[EnergyType]string{
+	Electricity: "Electricity", NaturalGas: "Natural gas", Hydrogen: "Hydrogen", Heat: "Heat", Water: "Water",
+}
+
+// Label returns the name that pages show.
+func (e EnergyType) Label() string { return cmp.Or(energyLabels[e], string(e)) }
+
+// Meter is one delivery point.
+type Meter struct {
+	bun.BaseModel `bun:"table:meters,alias:m"`
+
+	ID         uuid.UUID `bun:",pk"`
+	TenantID   tenant.ID
+	Identifier string // as it was first spelled
+	Name       string
+	EnergyType EnergyType
+	TimeZone   string // never changes, because readings are filed by its days
+	CreatedAt  time.Time
+
+	// FirstStart and LastEnd span the meter's readings. They are zero if it has none.
+	FirstStart time.Time `bun:",scanonly"`
+	LastEnd    time.Time `bun:",scanonly"`
+}
+
+// Location returns the zone in which the meter's days are worked out.
+func (m Meter) Location() *time.Location {
+	zone, err := LoadZone(m.TimeZone)
+	if err != nil {
+		return time.UTC // a stored meter's zone was checked, so this is the zero Meter
+	}
+	return zone
+}
+
+// matchKey is what two spellings of one identifier have in common.
+func matchKey(identifier string) string {
+	return strings.ToLower(strings.Join(strings.Fields(identifier), ""))
+}
+
+// withDefaults fills in what a source may leave out.
+func (i Identity) withDefaults() Identity {
+	i.Identifier = strings.TrimSpace(i.Identifier)
+	i.Name = cmp.Or(strings.TrimSpace(i.Name), i.Identifier)
+	i.TimeZone = cmp.Or(i.TimeZone, "UTC")
+	return i
+}
+
+func (i Identity) check(c *fault.Checks) {
+	c.Text("identifier", i.Identifier, longestText)
+	c.Optional("name", i.Name, longestText)
+	requireOneOf(c, "energyType", i.EnergyType, EnergyTypes)
+	if i.TimeZone != "" {
+		_, err := LoadZone(i.TimeZone)
+		c.Require(err == nil, "timeZone", "must be an IANA time zone, such as Europe/Prague")
+	}
+}
+
+func requireOneOf[T ~string](c *fault.Checks, field string, value T, allowed []T) {
+	if !slices.Contains(allowed, value) {
+		c.Require(false, field, "must be one of %v", allowed)
+	}
+}
+
+// Service keeps meters and their readings.
+type Service struct {
+	db  *postgres.DB
+	now func() time.Time
+}
+
+// NewService returns a Service that dates new meters and corrections by now.
+func NewService(db *postgres.DB, now func() time.Time) *Service {
+	return &Service{db: db, now: now}
+}
+
+// Create adds a meter. The name defaults to the identifier and the zone to UTC.
+// An identifier that the tenant has, whatever its letter case and spaces, is fault.Conflict.
+func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (Meter, error) {
+	var c fault.Checks
+	identity.check(&c)
+	if err := c.Err(); err != nil {
+		return Meter{}, err
+	}
+	i := identity.withDefaults()
+	m := Meter{
+		ID: postgres.NewID(), TenantID: t, Identifier: i.Identifier, Name: i.Name,
+		EnergyType: i.EnergyType, TimeZone: i.TimeZone, CreatedAt: s.now().UTC().Truncate(time.Microsecond),
+	}
+	_, err := s.db.NewInsert().Model(&m).Value("match_key", "?", matchKey(m.Identifier)).Exec(ctx)
+	switch {
+	case postgres.IsDuplicate(err):
+		return Meter{}, fault.OnField(fault.Conflict, "identifier", "a meter with this identifier already exists")
+	case err != nil:
+		return Meter{}, fmt.Errorf("create a meter: %w", err)
+	}
+	return m, nil
+}
+
+// The span of series s. Each end is one step into the primary key, so nothing has to keep it up to date.
+const (
+	seriesFirstStart = "(SELECT first_start FROM meter_days WHERE series_id = s.id ORDER BY day LIMIT 1)"
+	seriesLastEnd    = "(SELECT last_end FROM meter_days WHERE series_id = s.id ORDER BY day DESC LIMIT 1)"
+)
+
+func (s *Service) selectMeters(t tenant.ID) *bun.SelectQuery {
+	return s.db.NewSelect().ColumnExpr("?TableColumns").
+		ColumnExpr("(SELECT min("+seriesFirstStart+") FROM meter_series s WHERE s.meter_id = m.id) AS first_start").
+		ColumnExpr("(SELECT max("+seriesLastEnd+") FROM meter_series s WHERE s.meter_id = m.id) AS last_end").
+		Where("m.tenant_id = ?", t)
+}
+
+// Get returns one meter.
+func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (Meter, error) {
+	var m Meter
+	err := s.selectMeters(t).Model(&m).Where("m.id = ?", id).Scan(ctx)
+	return m, postgres.Found(err, "meter")
+}
+
+// ByIDs returns those of the meters that the tenant has, ordered by identifier.
+func (s *Service) ByIDs(ctx context.Context, t tenant.ID, ids []uuid.UUID) ([]Meter, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	var meters []Meter
+	if err := s.selectMeters(t).Model(&meters).Where("m.id IN (?)", bun.List(ids)).Order("m.match_key").Scan(ctx); err != nil {
+		return nil, fmt.Errorf("load meters: %w", err)
+	}
+	return meters, nil
+}
+
+// Rename changes a meter's name, which no source overwrites later.
+func (s *Service) Rename(ctx context.Context, t tenant.ID, id uuid.UUID, name string) error {
+	var c fault.Checks
+	c.Text("name", name, longestText)
+	if err := c.Err(); err != nil {
+		return err
+	}
+	err := postgres.Touched(s.db.ExecContext(ctx,
+		"UPDATE meters SET name = ? WHERE tenant_id = ? AND id = ?", strings.TrimSpace(name), t, id))
+	return postgres.Found(err, "meter")
+}
+
+// Filter narrows a list of meters. Empty fields match all.
+type Filter struct {
+	Identifier string // the whole identifier, whatever its letter case and spaces
+	Search     string // a part of the identifier or the name
+	EnergyType EnergyType
+}
+
+// List returns a page of the tenant's meters, newest first.
+func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Meter], error) {
+	q := s.selectMeters(t)
+	if f.Identifier != "" {
+		q = q.Where("m.match_key = ?", matchKey(fault.Storable(f.Identifier)))
+	}
+	if search := strings.TrimSpace(f.Search); search != "" {
+		q = q.Where("m.match_key LIKE ? OR m.name ILIKE ?", postgres.Containing(matchKey(search)), postgres.Containing(search))
+	}
+	if f.EnergyType != "" {
+		var c fault.Checks
+		requireOneOf(&c, "energyType", f.EnergyType, EnergyTypes)
+		if err := c.Err(); err != nil {
+			return postgres.Page[Meter]{}, err
+		}
+		q = q.Where("m.energy_type = ?", f.EnergyType)
+	}
+	return postgres.NewestFirst(ctx, q, p, func(m Meter) uuid.UUID { return m.ID })
+}
+
+// Count returns how many meters the tenant has.
+func (s *Service) Count(ctx context.Context, t tenant.ID) (int, error) {
+	var n int
+	if err := s.db.NewRaw("SELECT count(*) FROM meters WHERE tenant_id = ?", t).Scan(ctx, &n); err != nil {
+		return 0, fmt.Errorf("count meters: %w", err)
+	}
+	return n, nil
+}

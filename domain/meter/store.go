@@ -1,0 +1,196 @@
+package meter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Origin is the way by which readings came. Origins never overwrite each other.
+type Origin string
+
+// The origins.
+const (
+	FromConsent Origin = "consent"
+	FromFile    Origin = "file"
+	FromPush    Origin = "push"
+)
+
+var (
+	origins     = []Origin{FromConsent, FromFile, FromPush} // in order of precedence
+	quantities  = []Quantity{ActiveEnergy, ApparentEnergy, ReactiveEnergy, Volume}
+	directions  = []Direction{Consumption, Net, Production, Total}
+	regular     = []Resolution{PT1M, PT5M, PT10M, PT15M, PT30M, PT1H, P1D, P1M, P1Y}
+	resolutions = append([]Resolution{Irregular}, regular...)
+)
+
+// Stored is what became of one series. Each of its points counts once: as
+// Unchanged if it was there, Corrected if it replaced something, or else Added.
+type Stored struct {
+	MeterID                     uuid.UUID
+	Identifier                  string // as the meter spells it
+	Quantity                    Quantity
+	Direction                   Direction
+	Resolution                  Resolution
+	From, To                    time.Time
+	Added, Corrected, Unchanged int
+}
+
+// delivery is one checked Series on its way into the store.
+type delivery struct {
+	identity Identity
+	key      string
+	samples  []sample
+	stored   Stored
+
+	cal    calendar // set by lockMeters
+	series int64    // set by findSeries
+}
+
+// Store merges the series into the tenant's readings, in the caller's
+// transaction, which must be rolled back if it fails. It returns one Stored for
+// each series that has points, in order.
+//
+// Meters are created on first sight; a series of another energy type than its
+// meter is fault.Conflict. A point replaces those of its series that it
+// overlaps, and each replaced value is kept as a Correction. Repeating the call
+// changes nothing.
+//
+// The meters stay locked until the transaction ends. Locks are taken in one
+// order, so transactions that each call Store once cannot deadlock on them.
+func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origin Origin, series []Series) ([]Stored, error) {
+	deliveries := make([]*delivery, 0, len(series))
+	for _, one := range series {
+		if len(one.Points) == 0 {
+			continue
+		}
+		d, err := deliveryOf(one)
+		if err != nil {
+			return nil, err
+		}
+		deliveries = append(deliveries, d)
+	}
+	if len(deliveries) == 0 {
+		return nil, nil
+	}
+	now := s.now()
+	err := tx.Conn.Raw(func(driverConn any) error {
+		conn := driverConn.(*stdlib.Conn).Conn()
+		if err := lockMeters(ctx, conn, t, deliveries, now); err != nil {
+			return err
+		}
+		if err := findSeries(ctx, conn, t, origin, deliveries); err != nil {
+			return err
+		}
+		return mergeAll(ctx, conn, deliveries, now)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return column(deliveries, func(d *delivery) Stored { return d.stored }), nil
+}
+
+func deliveryOf(s Series) (*delivery, error) {
+	var c fault.Checks
+	s.Meter.check(&c)
+	requireOneOf(&c, "quantity", s.Quantity, quantities)
+	requireOneOf(&c, "direction", s.Direction, directions)
+	requireOneOf(&c, "resolution", s.Resolution, resolutions)
+	if err := c.Err(); err != nil {
+		return nil, fault.New(fault.Invalid, "meter %.80q: %v", s.Meter.Identifier, err)
+	}
+	samples := make([]sample, len(s.Points))
+	notBefore := allTime.start
+	for i, p := range s.Points {
+		var err error
+		if samples[i], err = sampleOf(p, notBefore); err != nil {
+			return nil, fault.New(fault.Invalid, "meter %q, reading at %s: %v", s.Meter.Identifier, p.Start.UTC().Format(time.RFC3339), err)
+		}
+		notBefore = samples[i].end
+	}
+	whole := extent(samples)
+	return &delivery{
+		identity: s.Meter.withDefaults(), key: matchKey(s.Meter.Identifier), samples: samples,
+		stored: Stored{Quantity: s.Quantity, Direction: s.Direction, Resolution: s.Resolution, From: instant(whole.start), To: instant(whole.end)},
+	}, nil
+}
+
+// lockMeters creates the missing meters and then locks all, both in order of
+// key. The lock on a meter guards its series and their days.
+func lockMeters(ctx context.Context, conn *pgx.Conn, t tenant.ID, deliveries []*delivery, now time.Time) error {
+	keys := column(deliveries, func(d *delivery) string { return d.key })
+	var batch pgx.Batch
+	batch.Queue(`
+		INSERT INTO meters (tenant_id, created_at, id, match_key, identifier, name, energy_type, time_zone)
+		SELECT $1, $2, id, key, identifier, name, energy_type, zone
+		FROM unnest($3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
+			WITH ORDINALITY AS w(id, key, identifier, name, energy_type, zone, n)
+		ORDER BY key COLLATE "C", zone = 'UTC', n -- of one meter's series, one that knows the zone goes first
+		ON CONFLICT (tenant_id, match_key) DO NOTHING`, t, now,
+		column(deliveries, func(*delivery) [16]byte { return postgres.NewID() }), keys,
+		column(deliveries, func(d *delivery) string { return d.identity.Identifier }),
+		column(deliveries, func(d *delivery) string { return d.identity.Name }),
+		column(deliveries, func(d *delivery) string { return string(d.identity.EnergyType) }),
+		column(deliveries, func(d *delivery) string { return d.identity.TimeZone }))
+	meters := make(map[string]Meter, len(keys))
+	batch.Queue(`
+		SELECT match_key, id, identifier, energy_type, time_zone FROM meters
+		WHERE tenant_id = $1 AND match_key = ANY($2) ORDER BY match_key FOR NO KEY UPDATE`, t, keys,
+	).Query(func(rows pgx.Rows) error {
+		var key string
+		var m Meter
+		_, err := pgx.ForEachRow(rows, []any{&key, (*[16]byte)(&m.ID), &m.Identifier, &m.EnergyType, &m.TimeZone}, func() error {
+			meters[key] = m
+			return nil
+		})
+		return err
+	})
+	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("lock meters: %w", err)
+	}
+	for _, d := range deliveries {
+		m := meters[d.key]
+		if m.EnergyType != d.identity.EnergyType {
+			return fault.New(fault.Conflict, "meter %q measures %s, but these readings are of %s", m.Identifier, m.EnergyType, d.identity.EnergyType)
+		}
+		d.stored.MeterID, d.stored.Identifier, d.cal = m.ID, m.Identifier, calendar{m.Location()}
+	}
+	return nil
+}
+
+// findSeries gives each delivery the id of its series, creating those that are new.
+func findSeries(ctx context.Context, conn *pgx.Conn, t tenant.ID, origin Origin, deliveries []*delivery) error {
+	rows, _ := conn.Query(ctx, `
+		WITH wanted AS MATERIALIZED (
+			SELECT w.*, (SELECT id FROM meter_series s WHERE (s.meter_id, s.origin, s.quantity, s.direction, s.resolution)
+				= (w.meter_id, $2, w.quantity, w.direction, w.resolution)) AS id
+			FROM unnest($3::uuid[], $4::text[], $5::text[], $6::text[]) WITH ORDINALITY AS w(meter_id, quantity, direction, resolution, n)
+		), created AS (
+			INSERT INTO meter_series (tenant_id, origin, meter_id, quantity, direction, resolution)
+			SELECT DISTINCT $1::uuid, $2, meter_id, quantity, direction, resolution FROM wanted WHERE id IS NULL
+			RETURNING *
+		)
+		-- A full join cannot be planned as a nested loop, which a large batch would not survive.
+		SELECT coalesce(wanted.id, created.id) FROM wanted FULL JOIN created USING (meter_id, quantity, direction, resolution)
+		ORDER BY n`, t, origin,
+		column(deliveries, func(d *delivery) [16]byte { return d.stored.MeterID }),
+		column(deliveries, func(d *delivery) string { return string(d.stored.Quantity) }),
+		column(deliveries, func(d *delivery) string { return string(d.stored.Direction) }),
+		column(deliveries, func(d *delivery) string { return string(d.stored.Resolution) }))
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return fmt.Errorf("find series: %w", err)
+	}
+	for i, d := range deliveries {
+		d.series = ids[i]
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+CREATE TABLE meters (
+    id          uuid PRIMARY KEY,
+    tenant_id   uuid NOT NULL REFERENCES tenants,
+    identifier  text NOT NULL,
+    match_key   text COLLATE "C" NOT NULL, -- the identifier in lower case, without spaces
+    name        text NOT NULL,
+    energy_type text NOT NULL,
+    time_zone   text NOT NULL, -- never changes: meter_days is cut by it
+    created_at  timestamptz NOT NULL,
+    UNIQUE (tenant_id, match_key),
+    UNIQUE (tenant_id, id)
+);
+
+CREATE TABLE meter_series (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    tenant_id  uuid NOT NULL,
+    meter_id   uuid NOT NULL,
+    origin     text NOT NULL CHECK (origin IN ('consent', 'file', 'push')),
+    quantity   text NOT NULL,
+    direction  text NOT NULL,
+    resolution text NOT NULL,
+    FOREIGN KEY (tenant_id, meter_id) REFERENCES meters (tenant_id, id) ON DELETE CASCADE,
+    UNIQUE (meter_id, origin, quantity, direction, resolution)
+);
+
+-- The readings of one series that start on one day of the meter's zone. Half of
+-- each page stays free, so that a day that grows is rewritten in place.
+CREATE TABLE meter_days (
+    series_id   bigint NOT NULL REFERENCES meter_series ON DELETE CASCADE,
+    first_start timestamptz NOT NULL,
+    last_end    timestamptz NOT NULL,
+    day         integer NOT NULL, -- days since 1970-01-01
+    count       integer NOT NULL CHECK (count > 0),
+    quality     smallint NOT NULL, -- the worst: 0 measured, 1 adjusted, 2 estimated, 3 questionable
+    total       numeric NOT NULL,
+    data        bytea NOT NULL, -- see domain/meter/dayrow.go
+    PRIMARY KEY (series_id, day)
+) WITH (fillfactor = 50);
+
+CREATE TABLE meter_corrections (
+    id           bigint GENERATED ALWAYS AS IDENTITY,
+    series_id    bigint NOT NULL REFERENCES meter_series ON DELETE CASCADE,
+    corrected_at timestamptz NOT NULL,
+    old_start    timestamptz NOT NULL,
+    old_end      timestamptz NOT NULL,
+    old_value    numeric NOT NULL,
+    old_quality  text NOT NULL,
+    new_start    timestamptz NOT NULL,
+    new_end      timestamptz NOT NULL,
+    new_value    numeric NOT NULL,
+    new_quality  text NOT NULL,
+    PRIMARY KEY (series_id, id)
+);
