@@ -125,6 +125,9 @@ var feeds = map[string]struct {
 			</e:IntervalBlock></a:content></a:entry>`,
 		want: []string{"consumption PT30M 0+1800=0.42"},
 	},
+	"doubtful Opower multiplier": {
+		feed(tag("title", "Opower feed"), anyPoint, channel(home, "1", wh+tag("powerOfTenMultiplier", 3), reading(0, hour, 1))), plainWant, "1000 times",
+	},
 	"a block alone": {tag("IntervalBlock", tag("ReadingType", wh)+oneHour), plainWant, "another meter"},
 }
 

@@ -11,6 +11,7 @@ import (
 type feed struct {
 	*scanner
 	root    *element
+	title   string
 	entries []*entry
 	grants  []grant
 	omitted []omission
@@ -93,6 +94,8 @@ func parse(data []byte) (*feed, error) {
 			switch string(s.name) {
 			case "entry":
 				f.entry(root)
+			case "title":
+				f.title = string(s.text())
 			case "id", "link", "updated":
 				root.needs = append(root.needs, s.skip())
 			}

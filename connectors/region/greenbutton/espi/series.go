@@ -3,6 +3,7 @@ package espi
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/busbar-energy/busbar/domain/meter"
 )
@@ -51,6 +52,9 @@ func (f *feed) series() ([]*series, error) {
 			f.omit(&points.values[p][0].readings[0], 0, "nothing in the file tells its meter from other customers' meters, so a file with other readings will be taken for another meter")
 		}
 		for _, b := range points.values[p] {
+			if t := b.readingType; t.uom == 72 && t.power == 3 && strings.HasPrefix(f.title, "Opower") {
+				f.omit(&b.readings[0], 0, "some Opower exports label watt-hours as kWh; compare the total with a bill, as it may be 1000 times too high")
+			}
 			how, _ := b.readingType.method()
 			amounts, err := f.amounts(b, how)
 			if err != nil {
