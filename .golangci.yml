@@ -39,7 +39,7 @@ linters:
             - github.com/busbar-energy/busbar/views
             - github.com/busbar-energy/busbar/static
             - github.com/busbar-energy/busbar/domain
-            - github.com/busbar-energy/busbar/internal/fault
+            - github.com/busbar-energy/busbar/internal/calendar
           deny: *module
         jobs:
           list-mode: lax

@@ -24,7 +24,7 @@ func ChartResolution(from, to time.Time) Resolution {
 // collector turns the readings of one quantity and direction, given in order of
 // time, into what a query asks for: the readings themselves or their sums.
 type collector struct {
-	cal        calendar
+	cal        localDays
 	resolution Resolution // empty for the readings themselves
 	asked      span       // the query's range, to which buckets are clipped
 	window     span       // readings that start outside it are left out

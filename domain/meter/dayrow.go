@@ -32,7 +32,7 @@ type dayRow struct {
 }
 
 // cutIntoDays calls each for the samples of every local day that has some.
-func cutIntoDays(samples []sample, cal calendar, each func(day int64, samples []sample)) {
+func cutIntoDays(samples []sample, cal localDays, each func(day int64, samples []sample)) {
 	for len(samples) > 0 {
 		day := cal.dayOf(samples[0].start)
 		next := cal.dayStart(day + 1)
@@ -107,7 +107,7 @@ type dayRanges struct {
 
 // add asks for the rows of the days that s touches, and for an earlier row that
 // reaches into s. Calls for one series must come in order of time.
-func (d *dayRanges) add(series int64, s span, cal calendar) {
+func (d *dayRanges) add(series int64, s span, cal localDays) {
 	first, last := cal.dayOf(s.start), cal.dayOf(s.end-1)
 	if i := len(d.series) - 1; i >= 0 && d.series[i] == series && first <= d.lastDay[i]+1 {
 		d.lastDay[i] = max(d.lastDay[i], last)

@@ -15,7 +15,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/uptrace/bun"
 
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -51,13 +53,7 @@ type Meter struct {
 }
 
 // Location returns the zone in which the meter's days are worked out.
-func (m Meter) Location() *time.Location {
-	zone, err := LoadZone(m.TimeZone)
-	if err != nil {
-		return time.UTC // a stored meter's zone was checked, so this is the zero Meter
-	}
-	return zone
-}
+func (m Meter) Location() *time.Location { return calendar.ZoneOrUTC(m.TimeZone) }
 
 // matchKey is what two spellings of one identifier have in common.
 func matchKey(identifier string) string {
@@ -77,7 +73,7 @@ func (i Identity) check(c *fault.Checks) {
 	c.Optional("name", i.Name, longestText)
 	requireOneOf(c, "energyType", i.EnergyType, EnergyTypes)
 	if i.TimeZone != "" {
-		_, err := LoadZone(i.TimeZone)
+		_, err := calendar.Zone(i.TimeZone)
 		c.Require(err == nil, "timeZone", "must be an IANA time zone, such as Europe/Prague")
 	}
 }
@@ -90,13 +86,14 @@ func requireOneOf[T ~string](c *fault.Checks, field string, value T, allowed []T
 
 // Service keeps meters and their readings.
 type Service struct {
-	db  *postgres.DB
-	now func() time.Time
+	db     *postgres.DB
+	events *event.Log
+	now    func() time.Time
 }
 
 // NewService returns a Service that dates new meters and corrections by now.
-func NewService(db *postgres.DB, now func() time.Time) *Service {
-	return &Service{db: db, now: now}
+func NewService(db *postgres.DB, events *event.Log, now func() time.Time) *Service {
+	return &Service{db: db, events: events, now: now}
 }
 
 // Create adds a meter. The name defaults to the identifier and the zone to UTC.

@@ -10,6 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -40,7 +41,7 @@ type fixture struct {
 
 func setUp(t testing.TB) fixture {
 	db := testdb.New(t)
-	return fixture{meter.NewService(db, func() time.Time { return now }), t, db, testdb.Tenant(t, db)}
+	return fixture{meter.NewService(db, event.NewLog(db, time.Now), func() time.Time { return now }), t, db, testdb.Tenant(t, db)}
 }
 
 func (f fixture) try(origin meter.Origin, series ...meter.Series) (stored []meter.Stored, err error) {
@@ -179,16 +180,4 @@ func TestAnotherTenantsMeterIsNotFound(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 1, count)
 	require.Equal(t, []string{"12-01T12:00:00 15m0s 1 measured"}, f.lines(id, meter.Query{}))
-}
-
-func TestLoadZoneRefusesWhatDependsOnTheHost(t *testing.T) {
-	t.Parallel()
-	for _, name := range []string{"", "Local", "localtime", "Europe//Prague", "Mars/Olympus"} {
-		_, err := meter.LoadZone(name)
-		require.Equal(t, fault.Invalid, fault.KindOf(err), name)
-	}
-	for _, name := range []string{"UTC", "Etc/GMT+5", "America/Port-au-Prince", "America/Argentina/Buenos_Aires"} {
-		_, err := meter.LoadZone(name)
-		require.NoError(t, err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
 )
 
 var (
@@ -168,7 +169,7 @@ func described(readings []meter.Reading) (lines []string) {
 func TestAgreesWithAPlainModel(t *testing.T) {
 	t.Parallel()
 	f := setUp(t)
-	zone, err := meter.LoadZone("Europe/Prague")
+	zone, err := calendar.Zone("Europe/Prague")
 	require.NoError(t, err)
 	for seed := range uint64(50) {
 		rnd := rand.New(rand.NewPCG(seed, 1))

@@ -20,7 +20,7 @@ const windowRows = 400
 // reader answers one Query, a window of time after another.
 type reader struct {
 	tx         pgx.Tx
-	cal        calendar
+	cal        localDays
 	asked      span
 	resolution Resolution
 	series     []storedSeries // those of one quantity and direction are adjacent
@@ -40,7 +40,7 @@ func newReader(ctx context.Context, tx pgx.Tx, t tenant.ID, meterID uuid.UUID, q
 	if err != nil {
 		return nil, fmt.Errorf("load the series of meter %s: %w", meterID, err)
 	}
-	return &reader{tx: tx, cal: calendar{m.Location()}, asked: q.span(), resolution: q.Resolution, series: series}, nil
+	return &reader{tx: tx, cal: localDays{m.Location()}, asked: q.span(), resolution: q.Resolution, series: series}, nil
 }
 
 // read returns the readings that sort after the given one: at least want of them, or all that there are.

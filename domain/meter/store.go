@@ -3,12 +3,14 @@ package meter
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -35,14 +37,26 @@ var (
 // Stored is what became of one series. Each of its points counts once: as
 // Unchanged if it was there, Corrected if it replaced something, or else Added.
 type Stored struct {
-	MeterID                     uuid.UUID
-	Identifier                  string // as the meter spells it
-	Quantity                    Quantity
-	Direction                   Direction
-	Resolution                  Resolution
-	From, To                    time.Time
-	Added, Corrected, Unchanged int
+	MeterID    uuid.UUID  `json:"meterId"`
+	Identifier string     `json:"identifier"` // as the meter spells it
+	Quantity   Quantity   `json:"quantity"`
+	Direction  Direction  `json:"direction"`
+	Resolution Resolution `json:"resolution"`
+	From       time.Time  `json:"from"`
+	To         time.Time  `json:"to"`
+	Added      int        `json:"added"`
+	Corrected  int        `json:"corrected"`
+	Unchanged  int        `json:"unchanged"`
 }
+
+// Readings is the payload of ReadingsStored. It names series and ranges, and holds no value.
+type Readings struct {
+	Origin Origin   `json:"origin"`
+	Series []Stored `json:"series"`
+}
+
+// ReadingsStored tells of the series that one Store changed. Its subject is the first of their meters.
+const ReadingsStored event.Type[Readings] = "meter.readings"
 
 // delivery is one checked Series on its way into the store.
 type delivery struct {
@@ -51,8 +65,8 @@ type delivery struct {
 	samples  []sample
 	stored   Stored
 
-	cal    calendar // set by lockMeters
-	series int64    // set by findSeries
+	cal    localDays // set by lockMeters
+	series int64     // set by findSeries
 }
 
 // Store merges the series into the tenant's readings, in the caller's
@@ -95,7 +109,11 @@ func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origi
 	if err != nil {
 		return nil, err
 	}
-	return column(deliveries, func(d *delivery) Stored { return d.stored }), nil
+	stored := column(deliveries, func(d *delivery) Stored { return d.stored })
+	if changed := slices.DeleteFunc(slices.Clone(stored), func(s Stored) bool { return s.Added+s.Corrected == 0 }); len(changed) > 0 {
+		err = ReadingsStored.Append(ctx, s.events, tx, t, changed[0].MeterID, Readings{origin, changed})
+	}
+	return stored, err
 }
 
 func deliveryOf(s Series) (*delivery, error) {
@@ -161,7 +179,7 @@ func lockMeters(ctx context.Context, conn *pgx.Conn, t tenant.ID, deliveries []*
 		if m.EnergyType != d.identity.EnergyType {
 			return fault.New(fault.Conflict, "meter %q measures %s, but these readings are of %s", m.Identifier, m.EnergyType, d.identity.EnergyType)
 		}
-		d.stored.MeterID, d.stored.Identifier, d.cal = m.ID, m.Identifier, calendar{m.Location()}
+		d.stored.MeterID, d.stored.Identifier, d.cal = m.ID, m.Identifier, localDays{m.Location()}
 	}
 	return nil
 }

@@ -84,8 +84,8 @@ func (s *Service) verify(ctx context.Context, email, password, ip string) (User,
 }
 
 // ChangePassword ends all of the user's sessions and returns the token of a new one.
-func (s *Service) ChangePassword(ctx context.Context, email, current, password, ip string) (string, error) {
-	u, err := s.verify(ctx, email, current, ip)
+func (s *Service) ChangePassword(ctx context.Context, session Session, current, password, ip string) (string, error) {
+	u, err := s.verify(ctx, session.User.Email, current, ip)
 	if fault.KindOf(err) == fault.Invalid {
 		return "", fault.OnField(fault.Invalid, "current", "this is not your current password")
 	}
@@ -95,7 +95,7 @@ func (s *Service) ChangePassword(ctx context.Context, email, current, password, 
 	if err != nil {
 		return "", err
 	}
-	return s.startSession(ctx, u, ID{})
+	return s.startSession(ctx, u, session.TenantID)
 }
 
 // ResetPassword gives the user a random password, which it returns, and ends all their sessions.

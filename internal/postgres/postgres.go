@@ -8,8 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
@@ -18,8 +21,12 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
-// defaultPoolSize holds unless the URL sets pool_max_conns.
-const defaultPoolSize = 20
+const (
+	// defaultPoolSize holds unless the URL sets pool_max_conns.
+	defaultPoolSize = 20
+	// minPoolSize leaves connections for work beside the migration lock and River's listener.
+	minPoolSize = 4
+)
 
 // DB is bun on top of a pgx pool.
 type DB struct {
@@ -27,7 +34,7 @@ type DB struct {
 	Pool *pgxpool.Pool
 }
 
-// Open connects to the database and checks that it answers.
+// Open connects to the database and checks that it answers. Instants that are read from it are in UTC.
 func Open(ctx context.Context, url string) (*DB, error) {
 	cfg, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -36,7 +43,12 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		cfg.MaxConns = defaultPoolSize
 	}
+	cfg.MaxConns = max(cfg.MaxConns, minPoolSize)
 	cfg.ConnConfig.RuntimeParams["timezone"] = "UTC"
+	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		return nil
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, cfg)
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
@@ -119,4 +131,18 @@ func IsDuplicate(err error) bool {
 // Containing returns a LIKE pattern that matches text literally, anywhere.
 func Containing(text string) string {
 	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(fault.Storable(text)) + "%"
+}
+
+// Pairs runs a query of two columns and returns the second by the first.
+func Pairs[K comparable, V any](ctx context.Context, q *bun.RawQuery) (map[K]V, error) {
+	var keys []K
+	var values []V
+	if err := q.Scan(ctx, &keys, &values); err != nil {
+		return nil, err
+	}
+	pairs := make(map[K]V, len(keys))
+	for i, key := range keys {
+		pairs[key] = values[i]
+	}
+	return pairs, nil
 }

@@ -47,6 +47,7 @@ type Field struct {
 	Placeholder  string // In a select, the label of a first, empty option.
 	Autocomplete string
 	Required     bool
+	Multiple     bool // Of a file field.
 	Options      []Option
 }
 
@@ -82,6 +83,7 @@ func (f Form) control(field Field) templ.Attributes {
 	attributes["id"] = f.id(field)
 	attributes["name"] = field.Name
 	attributes["required"] = field.Required
+	attributes["multiple"] = field.Multiple
 	if field.Autocomplete != "" {
 		attributes["autocomplete"] = field.Autocomplete
 	}

@@ -1,33 +1,6 @@
 package meter
 
-import (
-	"regexp"
-	"sync"
-	"time"
-	_ "time/tzdata" // the host may have no zone database
-
-	"github.com/busbar-energy/busbar/internal/fault"
-)
-
-var zones sync.Map // name to *time.Location
-
-// LoadZone returns the IANA zone of that name. It refuses "" and "Local", whose
-// meaning would depend on the host.
-func LoadZone(name string) (*time.Location, error) {
-	if zone, ok := zones.Load(name); ok {
-		return zone.(*time.Location), nil
-	}
-	if zoneName.MatchString(name) && name != "Local" {
-		if zone, err := time.LoadLocation(name); err == nil {
-			zones.Store(name, zone)
-			return zone, nil
-		}
-	}
-	return nil, fault.New(fault.Invalid, "%.64q is not an IANA time zone, such as Europe/Prague", name)
-}
-
-// zoneName keeps out what only a host's zone folder would resolve, such as "localtime" and "./UTC".
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[A-Z][\w+-]*)*$`)
+import "time"
 
 const daySeconds = 24 * 60 * 60
 
@@ -43,17 +16,17 @@ func (s span) length() time.Duration { return time.Duration(s.seconds()) * time.
 
 func instant(unix int64) time.Time { return time.Unix(unix, 0).UTC() }
 
-// calendar works out the days of one zone. Days are numbered from 1970-01-01.
-type calendar struct{ zone *time.Location }
+// localDays works out the days of one zone. Days are numbered from 1970-01-01.
+type localDays struct{ zone *time.Location }
 
-func (c calendar) offset(at int64) int64 {
+func (c localDays) offset(at int64) int64 {
 	_, offset := time.Unix(at, 0).In(c.zone).Zone()
 	return int64(offset)
 }
 
 // dayStart returns a day's first instant. time.Date would not do: some zones
 // skip or repeat midnight, and it then promises neither answer.
-func (c calendar) dayStart(day int64) int64 {
+func (c localDays) dayStart(day int64) int64 {
 	midnight := day * daySeconds
 	before, after := c.offset(midnight-daySeconds), c.offset(midnight+daySeconds)
 	if before != after && c.offset(midnight-before) != before && c.offset(midnight-after) == after {
@@ -62,7 +35,7 @@ func (c calendar) dayStart(day int64) int64 {
 	return midnight - before
 }
 
-func (c calendar) dayOf(at int64) int64 {
+func (c localDays) dayOf(at int64) int64 {
 	day := at/daySeconds + 1
 	for c.dayStart(day) > at {
 		day--
@@ -71,7 +44,7 @@ func (c calendar) dayOf(at int64) int64 {
 }
 
 // bucket returns the local period of resolution r that holds the instant.
-func (c calendar) bucket(r Resolution, at int64) span {
+func (c localDays) bucket(r Resolution, at int64) span {
 	day := c.dayOf(at)
 	year, month, _ := instant(day * daySeconds).Date()
 	monthStart := func(m time.Month) int64 {

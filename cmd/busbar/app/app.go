@@ -1,0 +1,134 @@
+// Package app wires the product together, by hand.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/busbar-energy/busbar/connectors/catalogue"
+	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
+	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/queue"
+	"github.com/busbar-energy/busbar/internal/secret"
+	"github.com/busbar-energy/busbar/jobs"
+)
+
+// MeterDecoders are the payload types that hold readings.
+var MeterDecoders = meter.Decoders{"green-button": espi.Decode}
+
+// Options are what an App needs from outside.
+type Options struct {
+	DB  *postgres.DB
+	Key *secret.Key
+	// PublicURL is where users reach the App, and LocalURL where this machine does. Neither ends in a slash.
+	PublicURL, LocalURL string
+	// SandboxURL, if set, stands in for every built-in provider.
+	SandboxURL        *url.URL
+	AllowAddress      []string
+	PermissionTimeout time.Duration
+	Log               *slog.Logger
+	Now               func() time.Time
+}
+
+// App is the whole product. Its fields are for commands and tests; each handler gets only what it needs.
+type App struct {
+	Options
+	Tenants     *tenant.Service
+	Events      *event.Log
+	Connections *connection.Service
+	Meters      *meter.Service
+	Permissions *permission.Service
+	Invoker     *invoker.Invoker
+	Jobs        *jobs.Runner
+	Router      *echo.Echo
+}
+
+// New wires an App on a migrated database. It refuses a key that is not the database's.
+func New(ctx context.Context, o Options) (*App, error) {
+	vault, err := connection.OpenVault(ctx, o.DB, o.Key)
+	if err != nil {
+		return nil, err
+	}
+	providers, err := connection.NewCatalogue(catalogue.Files, o.SandboxURL)
+	if err != nil {
+		return nil, err
+	}
+	jobQueue, err := queue.New(o.DB)
+	if err != nil {
+		return nil, err
+	}
+	guard := invoker.Guard(o.AllowAddress)
+	if o.SandboxURL != nil {
+		guard = append(guard, invoker.HostPort(o.SandboxURL))
+	}
+
+	a := &App{Options: o, Tenants: tenant.NewService(o.DB, o.Now), Events: event.NewLog(o.DB, o.Now)}
+	a.Connections = connection.NewService(o.DB, providers, vault, a.Events, o.Now)
+	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
+	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
+	a.Permissions = permission.NewService(permission.Deps{
+		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
+		Regions:   []permission.Region{greenbutton.New(a.Invoker)},
+		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
+	})
+	a.Router = a.routes()
+	a.Jobs, err = jobs.New(o.DB, jobs.Work{
+		Permissions: a.Permissions,
+		Sweeps:      []func(context.Context) error{a.Permissions.Sweep},
+		Prunes:      []func(context.Context) error{a.Tenants.Prune},
+	}, o.Log)
+	return a, err
+}
+
+// Run serves and works until ctx ends. Requests under way finish first, as they may wait for a job; then the jobs do.
+func (a *App) Run(ctx context.Context, listener net.Listener) error {
+	defer a.Invoker.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer stopWork()
+		return Serve(ctx, listener, a.Router, a.Log)
+	})
+	group.Go(func() error { return a.Jobs.Run(working) })
+	group.Go(func() error {
+		a.Events.Run(working, a.Log)
+		return nil
+	})
+	return group.Wait()
+}
+
+// Serve answers HTTP until ctx ends, and then gives requests under way ten seconds.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if err := server.Shutdown(draining); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}

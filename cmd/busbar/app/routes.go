@@ -1,0 +1,37 @@
+package app
+
+import (
+	"github.com/labstack/echo/v4"
+
+	"github.com/busbar-energy/busbar/handlers"
+	"github.com/busbar-energy/busbar/handlers/admin"
+	"github.com/busbar-energy/busbar/handlers/api"
+	"github.com/busbar-energy/busbar/handlers/customer"
+)
+
+func (a *App) routes() *echo.Echo {
+	e := handlers.NewRouter(a.Log, a.DB.Pool.Ping)
+	customer.Register(e, a.Tenants, a.Permissions)
+
+	v1 := api.New(e, a.Tenants, a.Log)
+	v1.Permissions(a.Permissions)
+	v1.DataNeeds(a.Permissions)
+	v1.Meters(a.Meters, MeterDecoders)
+	v1.Connectors(a.Connections)
+	v1.Events(a.Events)
+
+	site := admin.New(e, a.Tenants, a.Key, a.PublicURL)
+	site.SignIn()
+	site.Dashboard(a.Permissions, a.Connections, a.Meters)
+	site.Permissions(a.Permissions, a.Connections, a.Now)
+	site.DataNeeds(a.Permissions)
+	site.Meters(a.Meters, a.Permissions)
+	site.Import(a.Meters, MeterDecoders)
+	site.Connections(a.Connections, a.Permissions.CallbackURL)
+	site.Calls(a.Connections)
+	site.Users()
+	site.Keys()
+	site.Tenants()
+	site.APIDocs(v1.OpenAPI())
+	return e
+}

@@ -1,0 +1,40 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/busbar-energy/busbar/internal/config"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/postgres/local"
+	"github.com/busbar-energy/busbar/migrations"
+)
+
+// Store is an open, migrated database.
+type Store struct {
+	DB  *postgres.DB
+	URL string
+}
+
+// WithStore runs fn on the database that the settings name, or else on Busbar's own.
+func WithStore(ctx context.Context, settings config.Storage, log *slog.Logger, fn func(Store) error) (err error) {
+	url := settings.DatabaseURL
+	if url == "" {
+		server, startErr := local.Start(ctx, local.Options{Dir: settings.DataDir, Mirror: settings.PostgresMirror, Log: log})
+		if startErr != nil {
+			return startErr
+		}
+		defer func() { err = errors.Join(err, server.Stop()) }()
+		url = server.URL
+	}
+	db, err := postgres.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.Migrate(ctx, migrations.Files); err != nil {
+		return err
+	}
+	return fn(Store{db, url})
+}

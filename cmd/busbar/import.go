@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+type importCommand struct {
+	storeCommand
+	As     string   `required:"" placeholder:"TYPE" help:"The payload type: green-button."`
+	Tenant string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
+	Files  []string `arg:"" name:"file" help:"The files. Each is stored whole or not at all, and a bad one does not stop the others."`
+}
+
+func (c *importCommand) Run(ctx context.Context) error {
+	return c.withDB(ctx, func(db *postgres.DB) error {
+		t, err := tenant.NewService(db, time.Now).ByName(ctx, c.Tenant)
+		if err != nil {
+			return err
+		}
+		meters := meter.NewService(db, event.NewLog(db, time.Now), time.Now)
+		var errs []error
+		for _, name := range c.Files {
+			if err := c.importFile(ctx, meters, t.ID, name); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", name, err))
+			}
+		}
+		return errors.Join(errs...)
+	})
+}
+
+func (c *importCommand) importFile(ctx context.Context, meters *meter.Service, t tenant.ID, name string) error {
+	data, err := readFile(name)
+	if err != nil {
+		return err
+	}
+	imported, err := meters.Import(ctx, t, app.MeterDecoders, c.As, data)
+	for _, s := range imported.Series {
+		fmt.Printf("%s: meter %s, %s: %d added, %d corrected, %d unchanged\n", name, s.Identifier, s.Direction, s.Added, s.Corrected, s.Unchanged)
+	}
+	for _, warning := range imported.Warnings {
+		fmt.Fprintf(os.Stderr, "%s: warning: %s\n", name, warning)
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/internal/config"
+	"github.com/busbar-energy/busbar/internal/secret"
+)
+
+type serveCommand struct {
+	config.Server
+	SandboxURL string `placeholder:"URL" help:"Point every built-in provider at this sandbox. Never use it on a database with real connections."`
+}
+
+func (c *serveCommand) Validate() error {
+	return errors.Join(c.Server.Validate(), config.CheckOrigin("--sandbox-url", c.SandboxURL))
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	if err := c.UseDefaultDir("busbar"); err != nil {
+		return err
+	}
+	return serve(ctx, c.Server, c.SandboxURL, nil, func(ctx context.Context, a *app.App, _ app.Store) error {
+		token, err := a.Tenants.NewSetupToken(ctx)
+		if token != "" {
+			fmt.Printf("Set Busbar up with this one-time link:\n\n  %s/setup/%s\n\n", a.PublicURL, token)
+		}
+		return err
+	})
+}
+
+// serve runs the product until ctx ends. It calls check, if given, before anything runs, and started once it answers.
+func serve(ctx context.Context, settings config.Server, sandboxURL string, check func(app.Store) error, started func(context.Context, *app.App, app.Store) error) error {
+	log := settings.Logger(os.Stderr)
+	listener, address, err := listen(ctx, settings.Listen)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }() // closed already, unless the start failed
+	options := app.Options{
+		PublicURL: strings.TrimSuffix(cmp.Or(settings.PublicURL, address), "/"), LocalURL: address,
+		AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout, Log: log, Now: time.Now,
+	}
+	if sandboxURL != "" {
+		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
+			return err
+		}
+	}
+	if options.Key, err = loadKey(settings.EncryptionKey, settings.DataDir); err != nil {
+		return err
+	}
+	return app.WithStore(ctx, settings.Storage, log, func(store app.Store) error {
+		if check != nil {
+			if err := check(store); err != nil {
+				return err
+			}
+		}
+		options.DB = store.DB
+		a, err := app.New(ctx, options)
+		if err != nil {
+			return err
+		}
+		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "data", settings.DataDir)
+		defer log.InfoContext(ctx, "Busbar has stopped")
+		group, running := errgroup.WithContext(ctx)
+		group.Go(func() error { return a.Run(running, listener) })
+		group.Go(func() error {
+			if err := started(running, a, store); ctx.Err() == nil {
+				return err
+			}
+			return nil // it was interrupted
+		})
+		return group.Wait()
+	})
+}
+
+func loadKey(text, dataDir string) (*secret.Key, error) {
+	if text != "" {
+		return secret.ParseKey(text)
+	}
+	return secret.KeyFile(filepath.Join(dataDir, "encryption.key"))
+}
+
+// listen also returns the URL under which this machine reaches the listener.
+func listen(ctx context.Context, address string) (net.Listener, string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	bound := listener.Addr().(*net.TCPAddr)
+	host, _, _ := net.SplitHostPort(address) // Listen has accepted it
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return listener, "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), nil
+}

@@ -1,0 +1,53 @@
+package meter
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Decoders are the pure functions from a file's bytes to readings, by payload type.
+type Decoders map[string]func([]byte) (Payload, error)
+
+// Types returns the payload types in order.
+func (d Decoders) Types() []string { return slices.Sorted(maps.Keys(d)) }
+
+// Decode runs the decoder of a payload type.
+func (d Decoders) Decode(payloadType string, data []byte) (Payload, error) {
+	decode, known := d[strings.ToLower(payloadType)]
+	if !known {
+		return Payload{}, fault.OnField(fault.Invalid, "as", "%q is not a payload type of readings; use %s", payloadType, strings.Join(d.Types(), ", "))
+	}
+	return decode(data)
+}
+
+// Imported is what became of one file.
+type Imported struct {
+	Series   []Stored `json:"series"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Import stores a file's readings, all of them or none. A file without any is Invalid.
+func (s *Service) Import(ctx context.Context, t tenant.ID, decoders Decoders, payloadType string, data []byte) (Imported, error) {
+	payload, err := decoders.Decode(payloadType, data)
+	if err != nil {
+		return Imported{}, err
+	}
+	if len(payload.Series) == 0 {
+		return Imported{}, fault.New(fault.Invalid, "%s", strings.Join(append([]string{"the file holds no interval readings"}, payload.Warnings...), "; "))
+	}
+	imported := Imported{Warnings: payload.Warnings}
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		imported.Series, err = s.Store(ctx, tx, t, FromFile, payload.Series)
+		return err
+	})
+	if err != nil {
+		return Imported{}, err
+	}
+	return imported, nil
+}

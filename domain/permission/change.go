@@ -1,0 +1,105 @@
+package permission
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// change is one transaction's hold on one permission.
+type change struct {
+	*Permission
+	tx      *postgres.Tx
+	now     time.Time
+	stored  bool
+	entries []Entry
+}
+
+// move is the only way to a new status. It refuses, with a Conflict, what the model does not allow.
+func (c *change) move(to Status, message string) error {
+	if !c.Status.Allows(to) {
+		return fault.New(fault.Conflict, "a permission that is %s cannot become %s", c.Status, to)
+	}
+	entry := Entry{PermissionID: c.ID, Version: c.Version + 1, Status: to, Message: fault.Storable(message), At: c.now}
+	if to == Created {
+		terms := c.Terms
+		entry.Terms = &terms
+	}
+	c.Apply(entry)
+	c.entries = append(c.entries, entry)
+	c.DueAt, c.Failures, c.Problem = time.Time{}, 0, ""
+	return nil
+}
+
+// decide records the outcome of the customer's visit. A redirect flow learns
+// only now that the request reached the permission administrator.
+func (c *change) decide(outcome Status, message string) error {
+	if c.Status == Validated {
+		if err := c.move(Sent, ""); err != nil {
+			return err
+		}
+	}
+	return c.move(outcome, message)
+}
+
+// update runs fn on a permission under its row lock and commits what fn made of it.
+func (s *Service) update(ctx context.Context, id uuid.UUID, fn func(*change) error) (p Permission, err error) {
+	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := tx.NewSelect().Model(&p).Where("id = ?", id).For("NO KEY UPDATE").Scan(ctx); err != nil {
+			return postgres.Found(err, "permission")
+		}
+		c := &change{Permission: &p, tx: tx, now: s.now(), stored: true}
+		if err := fn(c); err != nil {
+			return err
+		}
+		return s.commit(ctx, c)
+	})
+	return p, err
+}
+
+// now is the clock at the database's precision, so that what is stored equals what was applied.
+func (s *Service) now() time.Time { return s.deps.Now().UTC().Truncate(time.Microsecond) }
+
+// commit writes the projection, the new entries with their events, and the job for a step that is due.
+func (s *Service) commit(ctx context.Context, c *change) (err error) {
+	if c.stored {
+		_, err = c.tx.NewUpdate().Model(c.Permission).WherePK().Exec(ctx)
+	} else {
+		_, err = c.tx.NewInsert().Model(c.Permission).Returning("NULL").Exec(ctx)
+	}
+	if err == nil && len(c.entries) > 0 {
+		err = s.publish(ctx, c)
+	}
+	if err != nil {
+		return fmt.Errorf("store permission %s: %w", c.ID, err)
+	}
+	if c.DueAt.IsZero() || c.DueAt.After(c.now) {
+		return nil
+	}
+	return s.deps.Queue.Add(ctx, c.tx, c.nextStep())
+}
+
+func (s *Service) publish(ctx context.Context, c *change) error {
+	if _, err := c.tx.NewInsert().Model(&c.entries).Returning("NULL").Exec(ctx); err != nil {
+		return err
+	}
+	for _, e := range c.entries {
+		message := StatusMessage{Header: c.header(e.At), Status: e.Status, Message: e.Message}
+		if err := StatusChanged.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, message); err != nil {
+			return err
+		}
+	}
+	if c.Status.Waiting() || c.Status == Accepted {
+		return nil
+	}
+	if _, err := c.tx.ExecContext(ctx, "DELETE FROM permission_tickets WHERE permission_id = ?", c.ID); err != nil {
+		return err
+	}
+	return connection.Forget(ctx, c.tx, c.ID)
+}

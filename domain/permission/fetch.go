@@ -1,0 +1,146 @@
+package permission
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
+)
+
+const (
+	// gapWait is how long a hole is asked for before it is given up and reported.
+	gapWait = 7 * 24 * time.Hour
+	// soonestRecheck is the first wait for data that should be there and is not.
+	soonestRecheck = 5 * time.Minute
+	// pollSpread spreads a region's daily polls over time.
+	pollSpread = 2 * time.Hour
+)
+
+// fetch is the step of an accepted permission: one call, for the newest data that is missing.
+func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
+	region, access, err := s.access(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	info, need := region.Info(), access.Need.Spec
+	span := p.Progress.next(p.Published(s.now()), info.LongestFetch)
+	var delivery Delivery
+	if !span.Empty() {
+		delivery, err = region.Fetch(ctx, access, span, p.keep(need, span))
+	}
+	if errors.Is(err, ErrRevoked) {
+		return moveTo(Revoked, "The consent was withdrawn at the utility."), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, c *change) error {
+		if err := s.deliver(ctx, c, need, delivery); err != nil {
+			return err
+		}
+		c.Failures, c.Problem, c.Progress.Cursor = 0, "", span.From
+		if !span.Empty() && !c.Progress.next(c.Published(c.now), info.LongestFetch).Empty() {
+			c.DueAt = c.now
+			return nil
+		}
+		return c.endPass(need, info)
+	}, nil
+}
+
+func (n NeedSpec) fits(s *meter.Series) bool {
+	return s.Meter.EnergyType == n.EnergyType && n.Allows(s.Resolution)
+}
+
+// keep lets through what the consent covers, was asked for, and has not come before.
+func (p *Permission) keep(need NeedSpec, asked calendar.Span) Keep {
+	consent := p.Span()
+	return func(s *meter.Series, point meter.Point) bool {
+		interval := calendar.Span{From: point.Start, To: point.End}
+		if !need.fits(s) || !consent.Contains(interval) || interval.Within(asked).Empty() {
+			return false
+		}
+		name, _ := stream(s)
+		return len(p.Progress.Covered[name].Gaps(interval)) > 0
+	}
+}
+
+// deliver stores a delivery and emits it, in the transaction that notes the progress.
+func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, delivery Delivery) error {
+	for i := range delivery.Series {
+		series := &delivery.Series[i]
+		c.Progress.Unfit = c.Progress.Unfit || !need.fits(series)
+		if series.Meter.TimeZone == "" {
+			series.Meter.TimeZone = c.Zone
+		}
+		if len(series.Points) > 0 {
+			c.Progress.cover(series)
+		}
+	}
+	if !slices.ContainsFunc(delivery.Series, func(s meter.Series) bool { return len(s.Points) > 0 }) {
+		return nil
+	}
+	stored, err := s.deps.Meters.Store(ctx, c.tx, c.TenantID, meter.FromConsent, delivery.Series)
+	if err != nil {
+		return err
+	}
+	for _, series := range stored {
+		if _, err := c.tx.ExecContext(ctx, "INSERT INTO permission_meters VALUES (?, ?) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
+			return fmt.Errorf("link a meter: %w", err)
+		}
+	}
+	return RawDataReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, RawMessage{c.header(c.now), string(delivery.Raw)})
+}
+
+// endPass ends the permission if nothing more is awaited, and otherwise says when to ask again.
+func (c *change) endPass(need NeedSpec, region RegionInfo) error {
+	progress := &c.Progress
+	progress.Cursor = time.Time{}
+	wait := gapWait
+	if coarsest := need.MaxGranularity.Nominal(); coarsest > meter.P1D.Nominal() {
+		wait += coarsest + gapWait // such a reading exists only once its period is over
+	}
+	if c.now.Sub(c.AcceptedAt) >= gapWait {
+		progress.Settled = c.now.Add(-wait)
+	}
+	nothing, over := len(progress.Covered) == 0, len(progress.awaited(c.Span())) == 0
+	switch {
+	case nothing && progress.Unfit:
+		return c.move(Unfulfillable, "The utility has no data of the energy type and granularity that were asked for.")
+	case nothing && over:
+		return c.move(Unfulfillable, "The utility delivered no data for these days.")
+	case over:
+		return c.move(Fulfilled, describeGaps(progress.Gaps(c.Span()), c.Location()))
+	}
+	c.DueAt = c.nextPoll(region)
+	if len(progress.awaited(c.Published(c.now))) > 0 {
+		c.DueAt = calendar.Earliest(c.DueAt, c.now.Add(max(soonestRecheck, c.now.Sub(c.AcceptedAt))))
+	}
+	return nil
+}
+
+// nextPoll returns the permission's own time of day on the next day on which new data can exist.
+func (c *change) nextPoll(region RegionInfo) time.Time {
+	zone := c.Location()
+	offset := time.Duration(binary.BigEndian.Uint32(c.ID[12:])) * time.Millisecond % pollSpread
+	for day := max(calendar.DateOf(c.now.In(zone)), c.FirstDay.AddDays(1)); ; day = day.AddDays(1) {
+		if at := day.In(zone).Add(time.Duration(region.PollHour)*time.Hour + offset); at.After(c.now) {
+			return at
+		}
+	}
+}
+
+func describeGaps(gaps calendar.Spans, zone *time.Location) string {
+	if len(gaps) == 0 {
+		return ""
+	}
+	const layout = "2006-01-02 15:04 MST"
+	text := fmt.Sprintf("Data never came for %s to %s", gaps[0].From.In(zone).Format(layout), gaps[0].To.In(zone).Format(layout))
+	if len(gaps) > 1 {
+		text += fmt.Sprintf(" and %d more gaps", len(gaps)-1)
+	}
+	return text + "."
+}

@@ -1,0 +1,81 @@
+package permission
+
+import (
+	"time"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
+)
+
+// Progress is how far the data of a permission has come. Fetching goes in
+// passes, each of which asks once, newest first, for all that is missing.
+type Progress struct {
+	// Covered is the time for which readings were stored and emitted, for each meter and direction.
+	Covered map[string]calendar.Spans `json:"covered,omitempty"`
+	// Cursor is how far back the present pass has asked; zero between passes.
+	Cursor time.Time `json:"cursor,omitzero"`
+	// Settled is the instant before which holes are no longer waited for.
+	Settled time.Time `json:"settled,omitzero"`
+	// Unfit says that the source had data, but of a kind that the need does not ask for.
+	Unfit bool `json:"unfit,omitempty"`
+}
+
+// stream names what a series' readings count towards. Reactive and apparent
+// energy are kept when they come, but not waited for.
+func stream(s *meter.Series) (name string, awaited bool) {
+	return s.Meter.Identifier + " " + string(s.Direction), s.Quantity == meter.ActiveEnergy || s.Quantity == meter.Volume
+}
+
+func (p *Progress) cover(s *meter.Series) {
+	name, awaited := stream(s)
+	if !awaited {
+		return
+	}
+	spans := make([]calendar.Span, len(s.Points))
+	for i, point := range s.Points {
+		spans[i] = calendar.Span{From: point.Start, To: point.End}
+	}
+	if p.Covered == nil {
+		p.Covered = map[string]calendar.Spans{}
+	}
+	p.Covered[name] = p.Covered[name].With(spans...)
+}
+
+// Gaps returns the parts of a span for which some meter lacks readings.
+func (p *Progress) Gaps(span calendar.Span) calendar.Spans {
+	if len(p.Covered) == 0 {
+		return calendar.Spans{}.Gaps(span)
+	}
+	var gaps calendar.Spans
+	for _, covered := range p.Covered {
+		gaps = gaps.With(covered.Gaps(span)...)
+	}
+	return gaps
+}
+
+// awaited returns the gaps of a span that have not been given up.
+func (p *Progress) awaited(span calendar.Span) calendar.Spans {
+	span.From = calendar.Latest(span.From, p.Settled)
+	return p.Gaps(span)
+}
+
+// next returns what the present pass asks for next, at most longest; empty when the pass is over.
+func (p *Progress) next(published calendar.Span, longest time.Duration) calendar.Span {
+	if !p.Cursor.IsZero() {
+		published.To = calendar.Earliest(published.To, p.Cursor)
+	}
+	gaps := p.awaited(published)
+	if len(gaps) == 0 {
+		return calendar.Span{}
+	}
+	end := gaps[len(gaps)-1].To
+	gaps = p.awaited(published.Within(calendar.Span{From: end.Add(-longest), To: end}))
+	return calendar.Span{From: gaps[0].From, To: end}
+}
+
+// Published returns the part of the consent that a source can have data for: up to the last local midnight.
+func (t Terms) Published(now time.Time) calendar.Span {
+	span, zone := t.Span(), t.Location()
+	span.To = calendar.Earliest(span.To, calendar.DateOf(now.In(zone)).In(zone).UTC())
+	return span
+}

@@ -1,0 +1,184 @@
+package permission
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/riverqueue/river"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/lease"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/queue"
+)
+
+// The queues of permission steps. A waiting customer never stands behind data, nor fresh data behind history.
+const (
+	ConsentQueue  = "consent"
+	DataQueue     = "data"
+	BackfillQueue = "backfill"
+)
+
+// sweepBatch bounds the jobs that one sweep queues for one connection. The rest of a backlog stays in the table.
+const sweepBatch = 200
+
+// StepArgs is the job that takes a permission's next step, whichever that is.
+type StepArgs struct {
+	ID uuid.UUID `json:"id" river:"unique"`
+	// Turn goes up as a step begins, so a job that still runs, or whose process was killed, is no twin of the next.
+	Turn int `json:"turn" river:"unique"`
+
+	queue string
+}
+
+// Kind names the job.
+func (StepArgs) Kind() string { return "permission.step" }
+
+// InsertOpts makes the job unique.
+func (a StepArgs) InsertOpts() river.InsertOpts { return queue.Once(a.queue) }
+
+func (p *Permission) nextStep() StepArgs {
+	switch {
+	case p.Status != Accepted:
+		return StepArgs{p.ID, p.Turn, ConsentQueue}
+	case p.Progress.Cursor.IsZero():
+		return StepArgs{p.ID, p.Turn, DataQueue}
+	}
+	return StepArgs{p.ID, p.Turn, BackfillQueue}
+}
+
+// result is what a step's calls have found out, ready to be committed.
+type result func(context.Context, *change) error
+
+func moveTo(status Status, message string) result {
+	return func(_ context.Context, c *change) error { return c.move(status, message) }
+}
+
+const leasePrefix = "permission "
+
+// Step takes the permission's next step if it is due. Repeating it, also at
+// the same time, is safe. A step that fails is noted on the permission and falls due again later.
+func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
+	err := lease.Hold(ctx, s.deps.DB, leasePrefix+id.String(), func(ctx context.Context, held *lease.Lease) error {
+		var p Permission
+		err := s.deps.DB.NewRaw("UPDATE permissions SET turn = turn + 1 WHERE id = ? AND due_at <= ? RETURNING *", id, s.now()).Scan(ctx, &p)
+		if err != nil {
+			return err
+		}
+		finish := func(outcome result) error {
+			// What the calls have found is worth keeping also during a shutdown.
+			ctx := context.WithoutCancel(ctx)
+			_, err := s.update(ctx, id, func(c *change) error {
+				// If the status has moved on, as by a revocation, the reply is dropped.
+				if err := held.EndWith(ctx, c.tx); err != nil || c.Version != p.Version {
+					return err
+				}
+				return outcome(ctx, c)
+			})
+			return err
+		}
+		outcome, err := s.work(ctx, p)
+		if err == nil {
+			err = finish(outcome)
+		}
+		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
+			return err
+		}
+		return finish(s.failed(ctx, id, err))
+	})
+	if errors.Is(err, lease.ErrTaken) || errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return err
+}
+
+// work makes the calls of the step that p is due for. No transaction is open meanwhile.
+func (s *Service) work(ctx context.Context, p Permission) (result, error) {
+	switch {
+	case p.Status == Accepted:
+		return s.fetch(ctx, p)
+	case p.Status == Sent && (p.Failures == 0 || s.now().Before(s.deadline(p))):
+		return s.confirm(ctx, p)
+	}
+	return func(_ context.Context, c *change) error { return c.decide(TimedOut, "No answer came in time.") }, nil
+}
+
+func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
+	failure, ok := errors.AsType[*connection.Failure](err)
+	if !ok {
+		s.deps.Log.ErrorContext(ctx, "permission step failed", "permission", id, "error", err)
+		failure = &connection.Failure{Message: "an internal error, which is in the server's log"}
+		if fault.KindOf(err) != fault.Internal {
+			failure.Message = err.Error()
+		}
+	}
+	return func(_ context.Context, c *change) error {
+		c.Failures, c.Problem = c.Failures+1, fault.Storable(failure.Message)
+		c.DueAt = c.now.Add(connection.Backoff(c.Failures, failure.RetryAfter))
+		if !failure.Temporary { // old days that never load must not hold up new ones
+			c.Progress.Cursor = time.Time{}
+		}
+		return nil
+	}
+}
+
+// Sweep queues the steps that are due and not under way.
+func (s *Service) Sweep(ctx context.Context) error {
+	return s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		var due []Permission
+		err := tx.NewRaw(`
+			SELECT p.* FROM connections c, LATERAL (
+				SELECT * FROM permissions p WHERE via = c.id AND due_at <= ?
+				AND NOT EXISTS (SELECT FROM leases WHERE name = ? || p.id AND expires_at >= now())
+				ORDER BY due_at LIMIT ?) AS p
+			ORDER BY p.id`, s.now(), leasePrefix, sweepBatch).Scan(ctx, &due)
+		if err != nil {
+			return fmt.Errorf("find due permissions: %w", err)
+		}
+		jobs := make([]river.JobArgs, len(due))
+		for i := range due {
+			jobs[i] = due[i].nextStep()
+		}
+		return s.deps.Queue.Add(ctx, tx, jobs...)
+	})
+}
+
+// Retry makes the next step of an accepted or failing permission due now.
+func (s *Service) Retry(ctx context.Context, t tenant.ID, id uuid.UUID) (Permission, error) {
+	return s.updateOwn(ctx, t, id, func(c *change) error {
+		if !c.CanRetry() {
+			return fault.New(fault.Conflict, "a permission that is %s has nothing to fetch or to try again", c.Status)
+		}
+		c.DueAt = c.now
+		return nil
+	})
+}
+
+// CanRetry reports whether Retry has anything to do.
+func (p *Permission) CanRetry() bool { return p.Status == Accepted || p.Failures > 0 }
+
+// updateOwn is update for a tenant. Another tenant's permission is NotFound.
+func (s *Service) updateOwn(ctx context.Context, t tenant.ID, id uuid.UUID, fn func(*change) error) (Permission, error) {
+	return s.update(ctx, id, func(c *change) error {
+		if c.TenantID != t {
+			return postgres.Found(sql.ErrNoRows, "permission")
+		}
+		return fn(c)
+	})
+}
+
+// resume ends the back-off of the permissions behind a connection that was just edited: that may have been the fix.
+func (s *Service) resume(ctx context.Context, tx *postgres.Tx, _ event.Event, changed connection.Notice) error {
+	if !changed.Enabled {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx, "UPDATE permissions SET due_at = ?0 WHERE via = ?1 AND due_at > ?0 AND failures > 0", s.now(), changed.ID)
+	return err
+}

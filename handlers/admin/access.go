@@ -1,0 +1,95 @@
+package admin
+
+import (
+	"net/url"
+
+	"github.com/a-h/templ"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/views/kit"
+	"github.com/busbar-energy/busbar/views/page"
+)
+
+// Users registers the pages of a tenant's users.
+func (s *Site) Users() {
+	show := func(r *request, link string, refusal error) error {
+		return r.respond(func(form kit.Form) (_ templ.Component, err error) {
+			v := page.UsersView{Link: link, Form: form}
+			if v.Members, err = s.tenants.Members(r.ctx, r.tenant); err == nil {
+				v.Invitations, err = s.tenants.Invitations(r.ctx, r.tenant)
+			}
+			return page.Users(v), err
+		}, kit.Form{Values: url.Values{"role": {string(tenant.Viewer)}}}, refusal)
+	}
+	s.route(admins, "GET /users", func(r *request) error { return show(r, "", nil) })
+	s.route(admins, "POST /users", func(r *request) error {
+		token, err := s.tenants.Invite(r.ctx, r.tenant, r.FormValue("email"), tenant.Role(r.FormValue("role")))
+		if err != nil {
+			return show(r, "", err)
+		}
+		return show(r, s.publicURL+"/invitations/"+token, nil)
+	})
+	// After a change to their own membership, an admin may no longer see the list.
+	after := func(r *request) string {
+		if r.id() == r.session.User.ID {
+			return "/account"
+		}
+		return "/users"
+	}
+	s.route(admins, "POST /users/:id/role", func(r *request) error {
+		return r.finish(s.tenants.SetRole(r.ctx, r.tenant, r.id(), tenant.Role(r.FormValue("role"))), after(r), "The role is changed.")
+	})
+	s.route(admins, "POST /users/:id/remove", func(r *request) error {
+		return r.finish(s.tenants.RemoveMember(r.ctx, r.tenant, r.id()), after(r), "The user is removed.")
+	})
+	s.route(admins, "POST /users/invitations/:id/withdraw", func(r *request) error {
+		return r.finish(s.tenants.Withdraw(r.ctx, r.tenant, r.id()), "/users", "The invitation is withdrawn.")
+	})
+}
+
+// Keys registers the pages of a tenant's API keys.
+func (s *Site) Keys() {
+	show := func(r *request, token string, refusal error) error {
+		return r.respond(func(form kit.Form) (templ.Component, error) {
+			keys, err := s.tenants.Keys(r.ctx, r.tenant)
+			return page.Keys(page.KeysView{Keys: keys, Token: token, Form: form}), err
+		}, kit.Form{Values: url.Values{"access": {string(tenant.ReadOnly)}}}, refusal)
+	}
+	s.route(admins, "GET /keys", func(r *request) error { return show(r, "", nil) })
+	s.route(admins, "POST /keys", func(r *request) error {
+		token, err := s.tenants.CreateKey(r.ctx, r.tenant, r.FormValue("name"), tenant.Access(r.FormValue("access")))
+		return show(r, token, err)
+	})
+	s.route(admins, "POST /keys/:id/revoke", func(r *request) error {
+		return r.finish(s.tenants.RevokeKey(r.ctx, r.tenant, r.id()), "/keys", "The key is revoked.")
+	})
+}
+
+// Tenants registers the operator's pages of tenants.
+func (s *Site) Tenants() {
+	show := func(r *request, refusal error) error {
+		return r.refuse(func(form kit.Form) (templ.Component, error) {
+			all, err := s.tenants.List(r.ctx)
+			if err != nil {
+				return nil, err
+			}
+			everyone, err := s.tenants.Users(r.ctx)
+			return page.Tenants(all, everyone, form), err
+		}, refusal)
+	}
+	s.route(operators, "GET /tenants", func(r *request) error { return show(r, nil) })
+	s.route(operators, "POST /tenants", func(r *request) error {
+		t, err := s.tenants.Create(r.ctx, r.FormValue("name"), r.session.User.ID)
+		if err != nil {
+			return show(r, err)
+		}
+		return r.finish(s.tenants.Switch(r.ctx, r.token(), t.ID), "/", "You are now working in the new tenant.")
+	})
+	s.route(operators, "POST /operators/:id", func(r *request) error {
+		to := "/tenants"
+		if r.id() == r.session.User.ID {
+			to = "/account"
+		}
+		return r.finish(s.tenants.SetOperator(r.ctx, r.id(), r.FormValue("operator") == "true"), to, "The role is changed.")
+	})
+}

@@ -1,0 +1,155 @@
+package admin
+
+import (
+	"cmp"
+	"net/url"
+
+	"github.com/a-h/templ"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/views/kit"
+	"github.com/busbar-energy/busbar/views/page"
+)
+
+type connectionPages struct {
+	connections *connection.Service
+	callbackURL func(providerID string) string
+}
+
+// Connections registers the pages of connections. callbackURL says where a provider sends customers back to.
+func (s *Site) Connections(connections *connection.Service, callbackURL func(providerID string) string) {
+	p := connectionPages{connections, callbackURL}
+	s.route(members, "GET /connections", p.list)
+	s.route(members, "GET /connections/:id", p.detail)
+	s.route(admins, "GET /connections/new", p.newForm)
+	s.route(admins, "POST /connections", p.create)
+	s.route(admins, "GET /connections/:id/edit", p.editForm)
+	s.route(admins, "POST /connections/:id", p.update)
+	s.route(admins, "POST /connections/:id/enabled", func(r *request) error {
+		c, err := connections.Update(r.ctx, r.tenant, r.id(), connection.Edit{Enabled: new(r.FormValue("enabled") == "true")})
+		return r.finish(err, connectionPath(c), "")
+	})
+}
+
+func connectionPath(c connection.Connection) string { return "/connections/" + c.ID.String() }
+
+func connectionOptions(all []connection.Connection) (options []kit.Option) {
+	for _, c := range all {
+		options = append(options, kit.Option{Value: c.ID.String(), Label: c.Name})
+	}
+	return options
+}
+
+func (p connectionPages) view(c connection.Connection) (v page.ConnectionView, err error) {
+	v.Connection = c
+	if v.Provider, err = p.connections.Provider(c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
+		v.CallbackURL = p.callbackURL(c.ProviderID)
+	}
+	return v, err
+}
+
+func (p connectionPages) load(r *request) (page.ConnectionView, error) {
+	c, err := p.connections.Get(r.ctx, r.tenant, r.id())
+	if err != nil {
+		return page.ConnectionView{}, err
+	}
+	return p.view(c)
+}
+
+func (p connectionPages) list(r *request) error {
+	all, err := p.connections.List(r.ctx, r.tenant)
+	views := make([]page.ConnectionView, len(all))
+	for i := 0; i < len(all) && err == nil; i++ {
+		views[i], err = p.view(all[i])
+	}
+	if err != nil {
+		return err
+	}
+	return r.show(page.Connections(views))
+}
+
+func (p connectionPages) detail(r *request) error {
+	v, err := p.load(r)
+	if err != nil {
+		return err
+	}
+	calls, err := p.connections.Calls(r.ctx, r.tenant, connection.CallFilter{Connection: v.ID}, postgres.Paging{Limit: 10})
+	if err != nil {
+		return err
+	}
+	return r.show(page.Connection(v, page.CallList{Items: calls.Items, Names: page.Names{v.ID: v.Name}}))
+}
+
+func (p connectionPages) newForm(r *request) error {
+	if r.QueryParam("provider") == "" {
+		return r.show(page.ChooseProvider(p.connections.Providers()))
+	}
+	v, err := p.view(connection.Connection{ProviderID: r.QueryParam("provider")})
+	if err != nil {
+		return err
+	}
+	return r.respond(connectionForm(v, "/connections"), storedValues(v), nil)
+}
+
+func (p connectionPages) create(r *request) error {
+	v, err := p.view(connection.Connection{ProviderID: r.FormValue("provider")})
+	if err != nil {
+		return err
+	}
+	c, err := p.connections.Create(r.ctx, r.tenant, v.Provider.ID, enteredValues(r, v.Provider))
+	if err != nil {
+		return r.refuse(connectionForm(v, "/connections"), err)
+	}
+	return r.done(connectionPath(c), "The connection is saved.")
+}
+
+func (p connectionPages) editForm(r *request) error {
+	v, err := p.load(r)
+	if err != nil {
+		return err
+	}
+	return r.respond(connectionForm(v, connectionPath(v.Connection)), storedValues(v), nil)
+}
+
+func (p connectionPages) update(r *request) error {
+	v, err := p.load(r)
+	if err != nil {
+		return err
+	}
+	path := connectionPath(v.Connection)
+	if _, err := p.connections.Update(r.ctx, r.tenant, v.ID, enteredValues(r, v.Provider)); err != nil {
+		return r.refuse(connectionForm(v, path), err)
+	}
+	return r.done(path, "The connection is saved.")
+}
+
+func connectionForm(v page.ConnectionView, action string) formPage {
+	return plain(func(form kit.Form) templ.Component {
+		for _, f := range v.Provider.Fields {
+			if message, refused := form.Errors[f.Name]; refused {
+				form.Errors[page.FieldPrefix+f.Name] = message
+			}
+			if f.Secret() {
+				form.Values.Del(page.FieldPrefix + f.Name)
+			}
+		}
+		return page.ConnectionForm(v, action, form)
+	})
+}
+
+func storedValues(v page.ConnectionView) kit.Form {
+	values := url.Values{"name": {v.Name}}
+	for _, f := range v.Provider.Fields {
+		values.Set(page.FieldPrefix+f.Name, cmp.Or(v.Settings[f.Name], f.Default))
+	}
+	return kit.Form{Values: values}
+}
+
+func enteredValues(r *request, provider connection.Provider) connection.Edit {
+	edit := connection.Edit{Name: new(r.FormValue("name")), Values: connection.Values{}}
+	for _, f := range provider.Fields {
+		edit.Values[f.Name] = r.FormValue(page.FieldPrefix + f.Name)
+	}
+	return edit
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/tenant"
+)
+
+// DataNeedRequest is a new data need.
+type DataNeedRequest struct {
+	permission.NeedSpec
+	Enabled *bool `json:"enabled,omitempty" doc:"True if left out"`
+}
+
+// DataNeed is a stored data need.
+type DataNeed struct {
+	ID uuid.UUID `json:"id"`
+	permission.NeedSpec
+	Enabled   bool      `json:"enabled"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// DataNeedChange is all that can change in a data need.
+type DataNeedChange struct {
+	Enabled bool `json:"enabled"`
+}
+
+func toDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.Enabled, n.CreatedAt} }
+
+// DataNeeds registers the routes of data needs.
+func (a *API) DataNeeds(permissions *permission.Service) {
+	const tag = "Data needs"
+	route(a, tag, "GET /data-needs", "List data needs", func(ctx context.Context, t tenant.ID, in *Paging) (List[DataNeed], error) {
+		needs, err := permissions.Needs(ctx, t)
+		if err != nil {
+			return List[DataNeed]{}, err
+		}
+		return slice(needs, *in, func(n permission.Need) string { return n.ID.String() }, toDataNeed)
+	})
+
+	route(a, tag, "POST /data-needs", "Create a data need", func(ctx context.Context, t tenant.ID, in *struct{ Body DataNeedRequest }) (DataNeed, error) {
+		need, err := permissions.CreateNeed(ctx, t, in.Body.NeedSpec, in.Body.Enabled == nil || *in.Body.Enabled)
+		return toDataNeed(need), err
+	})
+
+	get := func(ctx context.Context, t tenant.ID, in *ByID) (DataNeed, error) {
+		need, err := permissions.Need(ctx, t, in.id())
+		return toDataNeed(need), err
+	}
+	route(a, tag, "GET /data-needs/{id}", "Get a data need", get)
+
+	route(a, tag, "PATCH /data-needs/{id}", "Enable or disable a data need", func(ctx context.Context, t tenant.ID, in *struct {
+		ByID
+		Body DataNeedChange
+	}) (DataNeed, error) {
+		if err := permissions.EnableNeed(ctx, t, in.id(), in.Body.Enabled); err != nil {
+			return DataNeed{}, err
+		}
+		return get(ctx, t, &in.ByID)
+	})
+}

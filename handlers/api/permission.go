@@ -1,0 +1,117 @@
+package api
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/web"
+	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Permission is a permission request.
+type Permission struct {
+	ID                uuid.UUID         `json:"id"`
+	ConnectionID      string            `json:"connectionId" doc:"Your own name for the customer"`
+	DataNeedID        uuid.UUID         `json:"dataNeedId"`
+	RegionConnectorID string            `json:"regionConnectorId"`
+	ConnectorID       uuid.UUID         `json:"externalConnectorId" doc:"The connection to the utility"`
+	Status            permission.Status `json:"status"`
+	Message           string            `json:"message"`
+	Problem           string            `json:"problem,omitempty" doc:"Why the last step failed; it will be tried again"`
+	Start             calendar.Date     `json:"start,omitempty" format:"date" doc:"The first day of data"`
+	End               calendar.Date     `json:"end,omitempty" format:"date" doc:"The last day of data"`
+	TimeZone          string            `json:"timeZone"`
+	CreatedAt         time.Time         `json:"createdAt"`
+	UpdatedAt         time.Time         `json:"updatedAt"`
+}
+
+// PermissionDetail adds what only the single permission has.
+type PermissionDetail struct {
+	Permission
+	History  []HistoryEntry `json:"history"`
+	MeterIDs []uuid.UUID    `json:"meterIds"`
+}
+
+// HistoryEntry is one change of status.
+type HistoryEntry struct {
+	Status  permission.Status `json:"status"`
+	Message string            `json:"message"`
+	Time    time.Time         `json:"time"`
+}
+
+// ConsentLinkRequest asks for a consent link.
+type ConsentLinkRequest struct {
+	ConnectionID string `json:"connectionId" doc:"Your own name for the customer"`
+	DataNeedID   string `json:"dataNeedId"`
+}
+
+// ConsentLink is a link to hand to the customer.
+type ConsentLink struct {
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+func toPermission(p permission.Permission) Permission {
+	return Permission{
+		ID: p.ID, ConnectionID: p.Customer, DataNeedID: p.NeedID, RegionConnectorID: p.RegionID, ConnectorID: p.Via,
+		Status: p.Status, Message: p.Message, Problem: p.Problem, Start: p.FirstDay, End: p.LastDay, TimeZone: p.Zone,
+		CreatedAt: p.CreatedAt, UpdatedAt: p.UpdatedAt,
+	}
+}
+
+// Permissions registers the routes of permissions and consent links.
+func (a *API) Permissions(permissions *permission.Service) {
+	const tag = "Permissions"
+	route(a, tag, "GET /permissions", "List permissions", func(ctx context.Context, t tenant.ID, in *struct {
+		Paging
+		Status       string `query:"status" example:"FULFILLED"`
+		ConnectionID string `query:"connectionId"`
+		DataNeedID   string `query:"dataNeedId"`
+		MeterID      string `query:"meterId"`
+	}) (List[Permission], error) {
+		filter := permission.Filter{
+			Status: permission.Status(strings.ToUpper(in.Status)), Customer: in.ConnectionID, NeedID: web.ID(in.DataNeedID), MeterID: web.ID(in.MeterID),
+		}
+		if filter.Status != "" && !slices.Contains(permission.Statuses, filter.Status) {
+			return List[Permission]{}, fault.OnField(fault.Invalid, "status", "status must be one of %v", permission.Statuses)
+		}
+		page, err := permissions.List(ctx, t, filter, postgres.Paging(in.Paging))
+		return list(page, toPermission), err
+	})
+
+	route(a, tag, "GET /permissions/{id}", "Get a permission", func(ctx context.Context, t tenant.ID, in *ByID) (out PermissionDetail, err error) {
+		p, err := permissions.Get(ctx, t, in.id())
+		if err != nil {
+			return out, err
+		}
+		history, err := permissions.History(ctx, p)
+		if err != nil {
+			return out, err
+		}
+		meters, err := permissions.Meters(ctx, p)
+		return PermissionDetail{
+			Permission: toPermission(p),
+			History:    each(history, func(e permission.Entry) HistoryEntry { return HistoryEntry{e.Status, e.Message, e.At} }),
+			MeterIDs:   each(meters, func(m meter.Meter) uuid.UUID { return m.ID }),
+		}, err
+	})
+
+	route(a, tag, "POST /permissions/{id}/retry", "Take the next step now", func(ctx context.Context, t tenant.ID, in *ByID) (Permission, error) {
+		p, err := permissions.Retry(ctx, t, in.id())
+		return toPermission(p), err
+	})
+
+	route(a, tag, "POST /consent-links", "Create a consent link", func(ctx context.Context, t tenant.ID, in *struct{ Body ConsentLinkRequest }) (ConsentLink, error) {
+		link, err := permissions.CreateLink(ctx, t, in.Body.ConnectionID, in.Body.DataNeedID)
+		return ConsentLink{link.URL, link.ExpiresAt}, err
+	})
+}

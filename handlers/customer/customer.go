@@ -1,0 +1,86 @@
+// Package customer serves the pages of final customers. They are open to anyone who holds a link's or a callback's token.
+package customer
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/web"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/views/kit"
+	"github.com/busbar-energy/busbar/views/page"
+)
+
+type pages struct {
+	tenants     *tenant.Service
+	permissions *permission.Service
+}
+
+// Register adds the consent and callback pages.
+func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Service) {
+	p := pages{tenants, permissions}
+	e.Match([]string{http.MethodGet, http.MethodPost}, "/consent/:token", p.consent)
+	e.GET("/region-connectors/:region/authorization-callback", p.callback)
+	e.GET("/region-connectors/:region/permission-request/callback", p.callback)
+}
+
+func (p pages) consent(c echo.Context) error {
+	ctx := c.Request().Context()
+	proposal, closed := p.permissions.OpenLink(ctx, c.Param("token"))
+	if fault.KindOf(closed) == fault.NotFound {
+		return web.Render(c, http.StatusNotFound, page.ConsentClosed("", false))
+	} else if closed != nil && web.Status(closed) == 0 {
+		return closed
+	}
+	company, err := p.tenants.Get(ctx, proposal.Link.TenantID)
+	switch {
+	case err != nil:
+		return err
+	case errors.Is(closed, permission.ErrAnswered):
+		return web.Render(c, http.StatusOK, page.ConsentClosed(company.Name, true))
+	case closed != nil:
+		return web.Render(c, web.Status(closed), page.ConsentClosed(company.Name, false))
+	}
+
+	view, status := page.ConsentView{Proposal: proposal, Company: company.Name, Action: c.Request().URL.Path}, http.StatusOK
+	if len(proposal.Offers) == 1 {
+		view.Form = kit.Form{Values: url.Values{"utility": {proposal.Offers[0].Connection.ID.String()}}}
+	}
+	if c.Request().Method == http.MethodPost {
+		destination, err := p.permissions.Choose(ctx, proposal, web.ID(c.FormValue("utility")))
+		if err == nil {
+			return c.Redirect(http.StatusSeeOther, destination.String())
+		}
+		if status = web.Status(err); status == 0 {
+			return err
+		}
+		view.Form = web.Refused(c.Request().Form, err)
+	}
+	// Browsers hold every redirect after a form to form-action, and a utility may pass customers on to its sign-in host.
+	web.SetPolicy(c, append(p.permissions.Destinations(proposal), "https:")...)
+	return web.Render(c, status, page.Consent(view))
+}
+
+func (p pages) callback(c echo.Context) error {
+	ctx := c.Request().Context()
+	answered, err := p.permissions.Callback(ctx, c.Param("region"), c.QueryParams())
+	if fault.KindOf(err) == fault.NotFound {
+		return web.Render(c, http.StatusOK, page.Callback(page.CallbackView{}))
+	} else if err != nil {
+		return err
+	}
+	need, err := p.permissions.Need(ctx, answered.TenantID, answered.NeedID)
+	if err != nil {
+		return err
+	}
+	company, err := p.tenants.Get(ctx, answered.TenantID)
+	if err != nil {
+		return err
+	}
+	return web.Render(c, http.StatusOK, page.Callback(page.CallbackView{Permission: answered, Need: need, Company: company.Name}))
+}

@@ -1,0 +1,94 @@
+// Package jobs runs the River workers and schedules, each a few lines around a domain call.
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+
+	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+const (
+	// jobTimeout leaves room for three attempts at a slow provider and a token refresh.
+	jobTimeout = 5 * time.Minute
+	// drainTime is how long running jobs may go on once a shutdown has begun.
+	drainTime = 10 * time.Second
+)
+
+// Work is what the jobs call.
+type Work struct {
+	Permissions *permission.Service
+	// Sweeps queue what has fallen due. Prunes remove what has expired.
+	Sweeps, Prunes []func(context.Context) error
+}
+
+// Runner works jobs.
+type Runner struct {
+	client *river.Client[*sql.Tx]
+	work   Work
+	log    *slog.Logger
+}
+
+// New returns a Runner.
+func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[permission.StepArgs]) error {
+		return work.Permissions.Step(ctx, job.Args.ID)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
+		return callAll(ctx, work.Prunes)
+	}))
+	client, err := river.NewClient(riverdatabasesql.NewWithPgxListener(db.DB.DB, db.Pool), &river.Config{
+		Workers: workers,
+		Queues: map[string]river.QueueConfig{
+			river.QueueDefault:       {MaxWorkers: 2},
+			permission.ConsentQueue:  {MaxWorkers: 32},
+			permission.DataQueue:     {MaxWorkers: 16},
+			permission.BackfillQueue: {MaxWorkers: 8},
+		},
+		PeriodicJobs:                []*river.PeriodicJob{pruneSchedule},
+		FetchCooldown:               5 * time.Millisecond,
+		FetchPollInterval:           250 * time.Millisecond,
+		JobTimeout:                  jobTimeout,
+		RescueStuckJobsAfter:        jobTimeout + time.Minute,
+		CompletedJobRetentionPeriod: time.Hour,
+		Logger:                      slog.New(warningsOnly{log.Handler()}),
+	})
+	return &Runner{client: client, work: work, log: log}, err
+}
+
+// Run works jobs until ctx ends, and then gives running ones time to finish.
+func (r *Runner) Run(ctx context.Context) error {
+	lasting := context.WithoutCancel(ctx)
+	if err := r.client.Start(lasting); err != nil {
+		return err
+	}
+	r.sweepUntil(ctx)
+	draining, cancel := context.WithTimeout(lasting, drainTime)
+	defer cancel()
+	if r.client.Stop(draining) == nil {
+		return nil
+	}
+	return r.client.StopAndCancel(lasting)
+}
+
+func callAll(ctx context.Context, calls []func(context.Context) error) (err error) {
+	for _, call := range calls {
+		err = errors.Join(err, call(ctx))
+	}
+	return err
+}
+
+// warningsOnly drops River's periodic statistics.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
