@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/uptrace/bun"
+	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -41,7 +41,7 @@ func (s *Service) startSession(ctx context.Context, u User, in ID) (string, erro
 	token := secret.NewToken()
 	err := postgres.Touched(s.db.ExecContext(ctx, `
 		INSERT INTO sessions SELECT ?, id, ?, ? FROM users WHERE id = ? AND password_hash = ? FOR SHARE`,
-		secret.Hash(token), bun.NullZero(in), s.now().Add(SessionLifetime), u.ID, u.PasswordHash))
+		secret.Hash(token), uuid.NullUUID{UUID: in, Valid: in != uuid.Nil}, s.now().Add(SessionLifetime), u.ID, u.PasswordHash))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", errSignedOut
 	}

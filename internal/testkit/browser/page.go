@@ -26,7 +26,13 @@ func (p *Page) Open(url string) {
 // A link to a file needs the download attribute, or the wait is for a page that never comes.
 func (p *Page) Click(text string) {
 	p.t.Helper()
-	p.check(p.find("probe.clickable", text).Click(proto.InputMouseButtonLeft, 1), "click "+text)
+	// Element.Click would take a row link's own overlay for something that covers it.
+	target := p.find("probe.clickable", text)
+	p.check(target.ScrollIntoView(), "scroll to "+text)
+	shape, err := target.Shape()
+	p.check(err, "locate "+text)
+	mouse := target.Page().Mouse
+	p.check(errors.Join(mouse.MoveTo(*shape.OnePointInside()), mouse.Click(proto.InputMouseButtonLeft, 1)), "click "+text)
 	p.settle()
 }
 

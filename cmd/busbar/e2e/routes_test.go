@@ -1,0 +1,222 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/labstack/echo/v4"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/testkit/hub"
+)
+
+// access is the least that a route asks for.
+type access int
+
+const (
+	open     access = iota // or guarded by a token in its address
+	user                   // any session
+	member                 // a session in the tenant
+	admin                  // an admin's session
+	operator               // the operator's session
+	readKey
+	writeKey
+)
+
+// rule says who may use a route, and which of tenant A's records its :id stands for.
+type rule struct {
+	access access
+	record string // a query for the id
+	body   string // JSON or a form that gets past validation
+}
+
+const (
+	aPermission = "SELECT id FROM permissions WHERE tenant_id = ?"
+	aNeed       = "SELECT id FROM data_needs WHERE tenant_id = ?"
+	aMeter      = "SELECT id FROM meters WHERE tenant_id = ?"
+	aConnection = "SELECT id FROM connections WHERE tenant_id = ?"
+	aCall       = "SELECT id FROM calls WHERE tenant_id = ?"
+	aUser       = "SELECT user_id FROM memberships WHERE tenant_id = ? AND role = 'viewer'"
+	aKey        = "SELECT id FROM api_keys WHERE tenant_id = ?"
+	aInvitation = "SELECT id FROM invitations WHERE tenant_id = ?"
+)
+
+var rules = map[string]rule{
+	"GET /healthz":             {},
+	"GET /readyz":              {},
+	"GET /openapi.json":        {},
+	"GET /static/*":            {},
+	"GET /sign-in":             {},
+	"POST /sign-in":            {},
+	"GET /setup/:token":        {},
+	"POST /setup/:token":       {},
+	"GET /invitations/:token":  {},
+	"POST /invitations/:token": {},
+	"GET /consent/:token":      {},
+	"POST /consent/:token":     {},
+
+	"GET /region-connectors/:region/authorization-callback":      {},
+	"GET /region-connectors/:region/permission-request/callback": {},
+
+	"GET /account":        {access: user},
+	"POST /account":       {access: user},
+	"GET /api-docs":       {access: user},
+	"POST /sign-out":      {access: user},
+	"POST /switch-tenant": {access: user},
+
+	"GET /":                 {access: member},
+	"GET /permissions":      {access: member},
+	"GET /permissions/:id":  {access: member, record: aPermission},
+	"GET /data-needs":       {access: member},
+	"GET /data-needs/:id":   {access: member, record: aNeed},
+	"GET /meters":           {access: member},
+	"GET /meters/:id":       {access: member, record: aMeter},
+	"GET /meters/:id/chart": {access: member, record: aMeter},
+	"GET /connections":      {access: member},
+	"GET /connections/:id":  {access: member, record: aConnection},
+	"GET /calls":            {access: member},
+	"GET /calls/:id":        {access: member, record: aCall},
+
+	"POST /permissions/:id/retry":          {access: admin, record: aPermission},
+	"GET /consent-links/new":               {access: admin},
+	"POST /consent-links":                  {access: admin},
+	"GET /data-needs/new":                  {access: admin},
+	"POST /data-needs":                     {access: admin},
+	"POST /data-needs/:id/enabled":         {access: admin, record: aNeed},
+	"GET /meters/new":                      {access: admin},
+	"POST /meters":                         {access: admin},
+	"POST /meters/:id":                     {admin, aMeter, "name=x"},
+	"GET /meters/import":                   {access: admin},
+	"POST /meters/import":                  {access: admin},
+	"GET /connections/new":                 {access: admin},
+	"POST /connections":                    {access: admin},
+	"GET /connections/:id/edit":            {access: admin, record: aConnection},
+	"POST /connections/:id":                {access: admin, record: aConnection},
+	"POST /connections/:id/enabled":        {access: admin, record: aConnection},
+	"GET /users":                           {access: admin},
+	"POST /users":                          {access: admin},
+	"POST /users/:id/role":                 {admin, aUser, "role=admin"},
+	"POST /users/:id/remove":               {access: admin, record: aUser},
+	"POST /users/invitations/:id/withdraw": {access: admin, record: aInvitation},
+	"GET /keys":                            {access: admin},
+	"POST /keys":                           {access: admin},
+	"POST /keys/:id/revoke":                {access: admin, record: aKey},
+
+	"GET /tenants":        {access: operator},
+	"POST /tenants":       {access: operator},
+	"POST /operators/:id": {access: operator, record: aUser},
+
+	"GET /v1/permissions":                  {access: readKey},
+	"GET /v1/permissions/:id":              {access: readKey, record: aPermission},
+	"GET /v1/data-needs":                   {access: readKey},
+	"GET /v1/data-needs/:id":               {access: readKey, record: aNeed},
+	"GET /v1/meters":                       {access: readKey},
+	"GET /v1/meters/:id":                   {access: readKey, record: aMeter},
+	"GET /v1/meters/:id/readings":          {access: readKey, record: aMeter},
+	"GET /v1/events":                       {access: readKey},
+	"GET /v1/external-connectors":          {access: readKey},
+	"GET /v1/external-connectors/:id":      {access: readKey, record: aConnection},
+	"GET /v1/external-connectors/:id/logs": {access: readKey, record: aConnection},
+
+	"POST /v1/permissions/:id/retry":     {access: writeKey, record: aPermission},
+	"POST /v1/consent-links":             {access: writeKey},
+	"POST /v1/data-needs":                {access: writeKey},
+	"PATCH /v1/data-needs/:id":           {writeKey, aNeed, `{"enabled": false}`},
+	"POST /v1/meters":                    {access: writeKey},
+	"PATCH /v1/meters/:id":               {writeKey, aMeter, `{"name": "x"}`},
+	"POST /v1/meters/import":             {access: writeKey},
+	"POST /v1/external-connectors":       {access: writeKey},
+	"PATCH /v1/external-connectors/:id":  {writeKey, aConnection, `{"name": "x"}`},
+	"DELETE /v1/external-connectors/:id": {access: writeKey, record: aConnection},
+}
+
+// TestEveryRouteIsGuarded walks every route without credentials, as a viewer and as another tenant.
+func TestEveryRouteIsGuarded(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
+	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
+	_, err := h.Tenants.Invite(t.Context(), h.A.ID, "invited@alpha.example", tenant.Viewer)
+	require.NoError(t, err)
+
+	ids := map[string]string{}
+	for _, r := range rules {
+		if r.record != "" {
+			var id string
+			require.NoError(t, h.DB.NewRaw(r.record+" LIMIT 1", h.A.ID).Scan(t.Context(), &id))
+			ids[r.record] = id
+		}
+	}
+	viewer, stranger := h.SignIn(viewerEmail), h.SignIn(h.B.Admin)
+	readOnly, strangersKey := h.API(h.A.AddKey(tenant.ReadOnly)), h.API(h.B.Key)
+
+	walked := 0
+	for _, route := range h.Router.Routes() {
+		if route.Method == echo.RouteNotFound {
+			continue
+		}
+		name := route.Method + " " + route.Path
+		r, known := rules[name]
+		if !assert.True(t, known, "%s has no rule: decide who may use it", name) {
+			continue
+		}
+		walked++
+		require.Equal(t, strings.Contains(route.Path, ":id"), r.record != "", name)
+		send := func(c *hub.Client) hub.Reply {
+			contentType := "application/x-www-form-urlencoded"
+			if r.access >= readKey {
+				contentType = "application/json"
+			}
+			reply := c.Do(route.Method, strings.Replace(route.Path, ":id", ids[r.record], 1), contentType, strings.NewReader(r.body))
+			require.Less(t, reply.Status, 500, name)
+			return reply
+		}
+		hides := func(reply hub.Reply) {
+			for _, id := range ids {
+				if !strings.Contains(route.Path, ":id") || id != ids[r.record] {
+					require.NotContains(t, reply.Body, id, name)
+				}
+			}
+			require.NotContains(t, strings.ToLower(reply.Body), "alpha", name)
+		}
+
+		anonymous := send(h.Visitor())
+		hides(anonymous)
+		insider, outsider := viewer, stranger
+		switch {
+		case r.access == open:
+			continue
+		case r.access >= readKey:
+			anonymous.Want(http.StatusUnauthorized)
+			send(viewer).Want(http.StatusUnauthorized) // a session is no key
+			insider, outsider = readOnly, strangersKey
+		default:
+			require.True(t, strings.HasPrefix(anonymous.Want(http.StatusSeeOther).Header.Get("Location"), "/sign-in"), name)
+			send(readOnly).Want(http.StatusSeeOther) // nor a key a session
+		}
+		if name == "POST /sign-out" {
+			insider, outsider = h.SignIn(viewerEmail), h.SignIn(h.B.Admin)
+		}
+
+		switch r.access {
+		case member, readKey:
+			send(insider).Want(http.StatusOK)
+		case user:
+			require.NotEqual(t, http.StatusForbidden, send(insider).Status, name)
+		default:
+			send(insider).Want(http.StatusForbidden)
+		}
+
+		foreign := send(outsider)
+		hides(foreign)
+		if r.access == operator {
+			foreign.Want(http.StatusForbidden)
+		} else if r.record != "" {
+			foreign.Want(http.StatusNotFound)
+		}
+	}
+	require.Len(t, rules, walked, "a rule names a route that is gone")
+}

@@ -1,0 +1,106 @@
+package event_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/testkit/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+const note event.Type[string] = "note"
+
+type fixture struct {
+	*event.Log
+	t      *testing.T
+	db     *postgres.DB
+	tenant uuid.UUID
+}
+
+func setUp(t *testing.T) fixture {
+	t.Parallel()
+	db := testdb.New(t)
+	return fixture{event.NewLog(db, time.Now), t, db, testdb.Tenant(t, db)}
+}
+
+// write appends a note, and runs then before the commit.
+func (f fixture) write(text string, then func() error) error {
+	return f.db.InTx(f.t.Context(), func(tx *postgres.Tx) error {
+		require.NoError(f.t, note.Append(f.t.Context(), f.Log, tx, f.tenant, uuid.New(), text))
+		if then == nil {
+			return nil
+		}
+		return then()
+	})
+}
+
+func (f fixture) list(after string) postgres.Page[event.Event] {
+	page, err := f.List(f.t.Context(), f.tenant, event.Filter{}, postgres.Paging{After: after, Limit: 100})
+	require.NoError(f.t, err)
+	return page
+}
+
+func TestAReaderDoesNotSkipALateCommit(t *testing.T) {
+	f := setUp(t)
+	var cursor string
+	require.NoError(t, f.write("began first", func() error {
+		require.NoError(t, f.write("committed first", nil))
+		seen := f.list("").Items
+		require.Len(t, seen, 1)
+		cursor = seen[0].Cursor()
+		return nil
+	}))
+	require.Error(t, f.write("rolled back", func() error { return errors.New("no") }))
+	rest := f.list(cursor).Items
+	require.Len(t, rest, 1)
+	require.JSONEq(t, `"began first"`, string(rest[0].Data))
+}
+
+func TestLargePayloadsShortenThePage(t *testing.T) {
+	f := setUp(t)
+	for range 3 {
+		require.NoError(t, f.write(strings.Repeat("x", 5<<20), nil))
+	}
+	first := f.list("")
+	require.Len(t, first.Items, 2)
+	require.Len(t, f.list(first.Next).Items, 1)
+}
+
+func TestASubscriberTakesEffectOnceAndHoldsUpNoOther(t *testing.T) {
+	f := setUp(t)
+	_, err := f.db.ExecContext(t.Context(), "CREATE TABLE effects (n serial, text text)")
+	require.NoError(t, err)
+	broken, others := true, 0
+	note.Subscribe(f.Log, "flaky", func(ctx context.Context, tx *postgres.Tx, _ event.Event, text string) error {
+		if _, err := tx.ExecContext(ctx, "INSERT INTO effects (text) VALUES (?)", text); err != nil || (broken && text == "b") {
+			return errors.Join(err, errors.New("broken"))
+		}
+		return nil
+	})
+	note.Subscribe(f.Log, "steady", func(context.Context, *postgres.Tx, event.Event, string) error {
+		others++
+		return nil
+	})
+	for _, text := range []string{"a", "b", "c"} {
+		require.NoError(t, f.write(text, nil))
+	}
+	require.ErrorContains(t, f.Deliver(t.Context()), "subscriber flaky")
+	require.Equal(t, 3, others)
+
+	broken = false
+	require.NoError(t, f.Deliver(t.Context()))
+	require.NoError(t, f.Deliver(t.Context()))
+	var effects []string
+	require.NoError(t, f.db.NewRaw("SELECT text FROM effects ORDER BY n").Scan(t.Context(), &effects))
+	require.Equal(t, []string{"a", "b", "c"}, effects)
+	require.Equal(t, 3, others)
+}
