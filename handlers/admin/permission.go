@@ -30,7 +30,10 @@ func (s *Site) Permissions(permissions *permission.Service, connections *connect
 	s.route(members, "GET /permissions", func(r *request) (err error) {
 		filter := permission.Filter{
 			Search: strings.TrimSpace(r.QueryParam("q")), Status: permission.Status(r.QueryParam("status")),
-			NeedID: web.ID(r.QueryParam("need")), Via: web.ID(r.QueryParam("utility")), Troubled: r.QueryParam("troubled") != "",
+			NeedID: web.ID(r.QueryParam("need")), Via: web.ID(r.QueryParam("utility")),
+		}
+		if filter.Status == page.Delayed {
+			filter.Status, filter.Troubled = "", true
 		}
 		v := page.PermissionsView{Filter: r.form(nil), Filtered: filter != permission.Filter{}}
 		if v.PermissionList, err = permissionList(r, permissions, filter, r.paging()); err != nil {
