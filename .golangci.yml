@@ -54,6 +54,7 @@ linters:
           files: ["${config-path}/connectors/**", "!${config-path}/connectors/sandbox/**", "!$test"]
           allow:
             - github.com/busbar-energy/busbar/connectors/invoker
+            - github.com/busbar-energy/busbar/connectors/region/greenbutton/espi # a connector's own decoder
             - github.com/busbar-energy/busbar/domain
             - github.com/busbar-energy/busbar/internal
           deny: *module

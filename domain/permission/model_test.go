@@ -59,7 +59,7 @@ func TestRacingTransitionsStayInTheModel(t *testing.T) {
 		var racers sync.WaitGroup
 		for racer := range uint64(6) {
 			racers.Go(func() {
-				random := rand.New(rand.NewPCG(seed, racer)) //nolint:gosec // seeded on purpose
+				random := rand.New(rand.NewPCG(seed, racer))
 				for turn := range 12 {
 					// Mostly a move that was legal a moment ago, so that racers collide.
 					choices, seen := slices.Clone(permission.Statuses), r.Load().Status

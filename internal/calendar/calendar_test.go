@@ -49,7 +49,7 @@ func TestZoneRefusesWhatDependsOnTheHost(t *testing.T) {
 
 func TestSpansAgreeWithASetOfSeconds(t *testing.T) {
 	t.Parallel()
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded on purpose
+	random := rand.New(rand.NewPCG(1, 2))
 	span := func() calendar.Span {
 		from := random.Int64N(50)
 		return calendar.Span{From: time.Unix(from, 0), To: time.Unix(from+random.Int64N(14), 0)}

@@ -50,7 +50,7 @@ func requireWhole(t *testing.T, h *hub.Hub, r hub.Request, household string) {
 	require.NoError(t, err)
 	readings := readingsOf(t, h.API(h.A.Key), r.ID.String())
 	require.Len(t, readings, want.Intervals)
-	require.Equal(t, decimal.New(int64(want.Wh), -3).String(), total(readings).String())
+	require.Equal(t, decimal.New(want.Wh, -3).String(), total(readings).String())
 	require.Equal(t, span.From, readings[0].Start)
 	require.Equal(t, span.To, readings[len(readings)-1].End)
 }

@@ -164,3 +164,9 @@ func All[T any](c *Client, path string) (items []T) {
 		after = "&after=" + url.QueryEscape(*page.Next)
 	}
 }
+
+// Unrecorded keeps the client's replies out of Hub.Seen, for benchmarks.
+func (c *Client) Unrecorded() *Client {
+	c.seen = io.Discard
+	return c
+}
