@@ -3,11 +3,9 @@ package handlers
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -44,16 +42,15 @@ func observe(log *slog.Logger) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			began := time.Now()
-			defer func() {
-				if cause := recover(); cause != nil {
-					c.Error(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-				}
-				log.DebugContext(c.Request().Context(), "request",
-					"method", c.Request().Method, "route", c.Path(), "status", c.Response().Status, "duration", time.Since(began))
-			}()
-			if err := next(c); err != nil {
+			serve := func() (err error) {
+				defer fault.Recover(&err)
+				return next(c)
+			}
+			if err := serve(); err != nil {
 				c.Error(err)
 			}
+			log.DebugContext(c.Request().Context(), "request",
+				"method", c.Request().Method, "route", c.Path(), "status", c.Response().Status, "duration", time.Since(began))
 			return nil
 		}
 	}
@@ -71,8 +68,8 @@ func secure(next echo.HandlerFunc) echo.HandlerFunc {
 		if crossOrigin.Check(req) != nil {
 			return fault.New(fault.Forbidden, "this request came from another site, so it was not carried out")
 		}
-		if query, _ := url.QueryUnescape(req.URL.RawQuery); fault.Storable(req.URL.Path+query) != req.URL.Path+query {
-			return fault.New(fault.Unsupported, "the address must be UTF-8 text without NUL characters")
+		if query, err := url.QueryUnescape(req.URL.RawQuery); err != nil || fault.Storable(req.URL.Path+query) != req.URL.Path+query {
+			return fault.New(fault.Unsupported, "the address must be correctly escaped UTF-8 text without NUL characters")
 		}
 		return next(c)
 	}

@@ -59,9 +59,10 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 			return nil
 		}
 		if !errors.As(err, &failure) {
-			failure = &connection.Failure{Message: "the reply cannot be read: " + err.Error()}
+			failure = &connection.Failure{Message: "the reply cannot be read: " + err.Error(), Unreadable: true}
 		}
 	}
+	failure.Personal = failure.Personal || (failure.Unreadable && req.Subject != uuid.Nil && !req.forToken)
 	failure.Message, failure.Status = hide.text(failure.Message), reply.Status
 	return failure
 }
@@ -106,7 +107,7 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 		reply.Body, err = io.ReadAll(io.LimitReader(res.Body, limit+1))
 	}
 	if max(res.ContentLength, int64(len(reply.Body))) > limit {
-		err = &connection.Failure{Message: "the reply is larger than the limit of " + humanize.IBytes(uint64(limit))} //nolint:gosec // a limit is positive
+		err = &connection.Failure{Unreadable: true, Message: "the reply is larger than the limit of " + humanize.IBytes(uint64(limit))} //nolint:gosec // a limit is positive
 	}
 	return reply, err
 }

@@ -3,8 +3,11 @@ package invoker
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"net/url"
+
+	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
 )
@@ -34,9 +37,16 @@ func (i *Invoker) authenticate(ctx context.Context, target *connection.Target, r
 		auth.secrets = append(auth.secrets, form.Get("code"), form.Get("refresh_token"))
 		return auth, nil
 	}
-	token, err := i.currentToken(ctx, target, req.Subject, refused)
+	owner := req.Subject
+	if owner == uuid.Nil || req.AsClient {
+		owner = target.ID
+	}
+	token, err := i.currentToken(ctx, target, owner, refused)
+	if errors.Is(err, errNewHost) {
+		return credentials{}, i.skip(ctx, target, req, err.Error())
+	}
 	auth := bearer(token.Access)
-	if token.Refresh != "" {
+	if token.Refresh != "" || owner == target.ID {
 		auth.token, auth.secrets = token.Access, append(auth.secrets, token.Refresh)
 	}
 	return auth, err

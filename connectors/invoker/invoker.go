@@ -55,6 +55,8 @@ type Request struct {
 	Body      []byte
 	// Subject is the permission whose token authorises the call. The body of a successful reply is then not logged.
 	Subject uuid.UUID
+	// AsClient authorises a call about a Subject with the connection's own token instead.
+	AsClient bool
 	// Read takes a 2xx reply. Its error fails the call; a *connection.Failure can ask for a retry.
 	Read func(Reply) error
 

@@ -48,7 +48,7 @@ func setUp(t *testing.T, server *httptest.Server, allowed bool) fixture {
 	}})
 	require.NoError(t, err)
 	f := fixture{h, t, c.ID, uuid.New()}
-	require.NoError(t, connection.Tokens.Put(t.Context(), h.Connections.Vault, h.DB, f.subject, connection.Token{Access: "access-0", Refresh: "refresh-0"}))
+	require.NoError(t, connection.Tokens.Put(t.Context(), h.Connections.Vault, h.DB, f.subject, connection.Token{Access: "access-0", Refresh: "refresh-0", Origins: connection.Origins{server.URL}}))
 	return f
 }
 

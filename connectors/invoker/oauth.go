@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/lease"
 )
 
@@ -22,11 +23,10 @@ const (
 	expiryMargin = time.Minute
 )
 
+var errNewHost = errors.New("the customer's token was issued for other hosts than the connection has now; change them back, or ask for a new consent")
+
 // GrantGone reports whether the token endpoint said that a code or refresh token is no longer good.
-func GrantGone(err error) bool {
-	failure, ok := errors.AsType[*connection.Failure](err)
-	return ok && failure.Code == invalidGrant
-}
+func GrantGone(err error) bool { return connection.FailureOf(err).Code == invalidGrant }
 
 // AuthorizeURL returns where a customer begins the OAuth 2 code flow.
 func AuthorizeURL(target *connection.Target, redirectURI, scope, state string) (*url.URL, error) {
@@ -49,30 +49,50 @@ func (i *Invoker) Exchange(ctx context.Context, target *connection.Target, subje
 		url.Values{"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {redirectURI}})
 }
 
-// currentToken returns the subject's token, renewed if it is stale. Only one
-// process renews it at a time, as a refresh token may be good for one use only.
-func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, subject uuid.UUID, refused string) (connection.Token, error) {
-	vault := i.connections.Vault
-	good := func(t connection.Token) bool {
-		return t.Refresh == "" || (t.Access != refused && (t.Expires.IsZero() || t.Expires.Sub(i.now()) > expiryMargin))
+// currentToken returns the token of an owner, a permission or the connection itself, renewed if
+// it is stale. Only one process renews it at a time, as a refresh token may be good for one use only.
+func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, owner uuid.UUID, refused string) (token connection.Token, err error) {
+	own := owner == target.ID
+	load := func(ctx context.Context) (good bool, err error) {
+		token, err = connection.Tokens.Get(ctx, i.connections.Vault, i.db, owner)
+		switch foreign := !token.Origins.Cover(target.Origins()); {
+		case err != nil && (!own || fault.KindOf(err) != fault.NotFound):
+			return false, err
+		case foreign && !own:
+			return false, errNewHost
+		case foreign:
+			token = connection.Token{}
+			return false, nil
+		}
+		fresh := token.Access != refused && (token.Expires.IsZero() || token.Expires.Sub(i.now()) > expiryMargin)
+		return fresh || (!own && token.Refresh == ""), nil
 	}
-	token, err := connection.Tokens.Get(ctx, vault, i.db, subject)
-	if err != nil || good(token) {
+	if good, err := load(ctx); good || err != nil {
 		return token, err
 	}
-	err = lease.Await(ctx, i.db, "token "+subject.String(), func(ctx context.Context, _ *lease.Lease) error {
-		if token, err = connection.Tokens.Get(ctx, vault, i.db, subject); err != nil || good(token) {
+	err = lease.Await(ctx, i.db, "token "+owner.String(), func(ctx context.Context, _ *lease.Lease) error {
+		if good, err := load(ctx); good || err != nil {
 			return err
 		}
-		fresh, err := i.requestToken(ctx, target, subject, "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}})
-		if err != nil {
-			return err
-		}
-		token.Access, token.Refresh, token.Expires = fresh.Access, cmp.Or(fresh.Refresh, token.Refresh), fresh.Expires
-		// The old refresh token may be spent, so a shutdown must not stop this write.
-		return connection.Tokens.Replace(context.WithoutCancel(ctx), vault, i.db, subject, token)
+		return i.renew(ctx, target, owner, &token)
 	})
 	return token, err
+}
+
+func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uuid.UUID, token *connection.Token) error {
+	subject, store := owner, connection.Tokens.Replace
+	operation, form := "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}}
+	if owner == target.ID {
+		subject, store = uuid.Nil, connection.Tokens.Put
+		operation, form = "get token", url.Values{"grant_type": {"client_credentials"}}
+	}
+	fresh, err := i.requestToken(ctx, target, subject, operation, form)
+	if err != nil {
+		return err
+	}
+	token.Access, token.Refresh, token.Expires, token.Origins = fresh.Access, cmp.Or(fresh.Refresh, token.Refresh), fresh.Expires, fresh.Origins
+	// The old refresh token may be spent, so a shutdown must not stop this write.
+	return store(context.WithoutCancel(ctx), i.connections.Vault, i.db, owner, *token)
 }
 
 func (i *Invoker) requestToken(ctx context.Context, target *connection.Target, subject uuid.UUID, operation string, form url.Values) (token connection.Token, err error) {
@@ -82,6 +102,7 @@ func (i *Invoker) requestToken(ctx context.Context, target *connection.Target, s
 		Body:   []byte(form.Encode()),
 		Read: func(reply Reply) (err error) {
 			token, err = parseToken(reply.Body, i.now())
+			token.Origins = target.Origins()
 			return err
 		},
 	})

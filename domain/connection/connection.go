@@ -118,6 +118,11 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	} else if err != nil {
 		return fmt.Errorf("store a connection: %w", err)
 	}
+	if edit.Values != nil { // a token that the old values earned must not hide that the new ones are wrong
+		if err := Forget(ctx, tx, c.ID); err != nil {
+			return err
+		}
+	}
 	if err := fields.Put(ctx, s.Vault, tx, c.ID, secrets); err != nil {
 		return err
 	}

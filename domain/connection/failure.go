@@ -1,6 +1,9 @@
 package connection
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Failure is why a call gave no result. Its message is fit for users and holds no secret.
 type Failure struct {
@@ -13,11 +16,21 @@ type Failure struct {
 	Status int
 	// Code is the error that an OAuth 2 token endpoint named.
 	Code string
+	// Unreadable says that the reply came, and is broken or too large.
+	Unreadable bool
 	// Personal says that it concerns one customer, and tells nothing of the connection's health.
 	Personal bool
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// FailureOf returns the Failure in err's chain, or a zero one.
+func FailureOf(err error) Failure {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return *f
+	}
+	return Failure{}
+}
 
 // Backoff returns how long work that has failed so many times in a row waits:
 // 15 seconds, doubling up to an hour, or longer if the provider asked for it.

@@ -78,7 +78,7 @@ func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old s
 		}
 		value := strings.TrimSpace(entered[f.Name])
 		if value == "" && old.Values[f.Name] != "" {
-			checks.Require(old.goTo(secrets.Origins), f.Name, "must be entered again, as it would go to a new host")
+			checks.Require(old.Origins.Cover(secrets.Origins), f.Name, "must be entered again, as it would go to a new host")
 			value = old.Values[f.Name]
 		}
 		secrets.Values[f.Name] = value
@@ -90,9 +90,13 @@ func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old s
 // sealedFields are a connection's secrets and the origins that they were entered for.
 type sealedFields struct {
 	Values  Values
-	Origins []string
+	Origins Origins
 }
 
-func (s sealedFields) goTo(origins []string) bool {
-	return !slices.ContainsFunc(origins, func(o string) bool { return !slices.Contains(s.Origins, o) })
+// Origins are schemes with hosts and ports.
+type Origins []string
+
+// Cover reports whether all of others are among o.
+func (o Origins) Cover(others Origins) bool {
+	return !slices.ContainsFunc(others, func(origin string) bool { return !slices.Contains(o, origin) })
 }

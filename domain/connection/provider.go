@@ -118,10 +118,9 @@ func (p Provider) url(name string, settings Values) (*url.URL, error) {
 }
 
 // origins returns the schemes and hosts that get a connection's credentials.
-func (p Provider) origins(settings Values) []string {
-	var all []string
+func (p Provider) origins(settings Values) (all Origins) {
 	for name := range p.URLs {
-		if u, err := p.url(name, settings); err == nil {
+		if u, err := p.url(name, settings); err == nil && name != AuthorizeURL {
 			all = append(all, Origin(u))
 		}
 	}

@@ -57,3 +57,6 @@ func (t *Target) Value(name string) string {
 	}
 	return t.Settings[name]
 }
+
+// Origins returns where the target's credentials go.
+func (t *Target) Origins() Origins { return t.Provider.origins(t.Settings) }

@@ -51,6 +51,7 @@ type Token struct {
 	Refresh string
 	Expires time.Time // zero if unknown
 	Extra   Values    // the other text members of the token reply
+	Origins Origins   // where it may be sent
 }
 
 // Slot names one kind of credential and its Go type. An owner has at most one of each kind.

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"time"
 
@@ -42,6 +43,15 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 		}
 		if claim != Accepted {
 			return c.decide(claim, reason)
+		}
+		// The customer may have opened several utilities from one link; only one acceptance counts.
+		if _, err := c.tx.ExecContext(ctx, "SELECT FROM consent_links WHERE id = ? FOR NO KEY UPDATE", c.LinkID); err != nil {
+			return err
+		}
+		if err := checkUnanswered(ctx, c.tx, c.LinkID); errors.Is(err, ErrAnswered) {
+			return errNoSuchRequest
+		} else if err != nil {
+			return err
 		}
 		if err := c.move(Sent, ""); err != nil {
 			return err

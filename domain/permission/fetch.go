@@ -1,15 +1,20 @@
 package permission
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 const (
@@ -17,6 +22,9 @@ const (
 	gapWait = 7 * 24 * time.Hour
 	// soonestRecheck is the first wait for data that should be there and is not.
 	soonestRecheck = 5 * time.Minute
+	// unfitWait is the age from which a day would have data of the right kind, if there were any: one commodity can lag another.
+	unfitWait   = 3 * 24 * time.Hour
+	maxWarnings = 5
 	// pollSpread spreads a region's daily polls over time.
 	pollSpread = 2 * time.Hour
 )
@@ -33,17 +41,24 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 	if !span.Empty() {
 		delivery, err = region.Fetch(ctx, access, span, p.keep(need, span))
 	}
-	if errors.Is(err, ErrRevoked) {
+	// Days that can never be read must not hold up the others, so the pass steps over them.
+	skipped := connection.FailureOf(err)
+	switch {
+	case errors.Is(err, ErrRevoked):
 		return moveTo(Revoked, "The consent was withdrawn at the utility."), nil
-	} else if err != nil {
+	case errors.Is(err, ErrAccessLost):
+		return moveTo(Unfulfillable, "The access that the utility gave has expired and cannot be renewed."), nil
+	case err != nil && (!skipped.Personal || (!skipped.Unreadable && skipped.Status != http.StatusBadRequest)):
 		return nil, err
 	}
 	return func(ctx context.Context, c *change) error {
 		if err := s.deliver(ctx, c, need, delivery); err != nil {
 			return err
 		}
-		c.Failures, c.Problem, c.Progress.Cursor = 0, "", span.From
-		if !span.Empty() && !c.Progress.next(c.Published(c.now), info.LongestFetch).Empty() {
+		progress := &c.Progress
+		progress.Cursor, progress.Skipped = span.From, cmp.Or(skipped.Message, progress.Skipped)
+		c.Failures, c.Problem = 0, progress.Skipped
+		if !span.Empty() && !progress.next(c.Published(c.now), info.LongestFetch).Empty() {
 			c.DueAt = c.now
 			return nil
 		}
@@ -70,6 +85,11 @@ func (p *Permission) keep(need NeedSpec, asked calendar.Span) Keep {
 
 // deliver stores a delivery and emits it, in the transaction that notes the progress.
 func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, delivery Delivery) error {
+	for _, warning := range delivery.Warnings {
+		if len(c.Progress.Warnings) < maxWarnings && !slices.Contains(c.Progress.Warnings, warning) {
+			c.Progress.Warnings = append(c.Progress.Warnings, fault.Storable(warning))
+		}
+	}
 	for i := range delivery.Series {
 		series := &delivery.Series[i]
 		c.Progress.Unfit = c.Progress.Unfit || !need.fits(series)
@@ -98,7 +118,7 @@ func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, deliver
 // endPass ends the permission if nothing more is awaited, and otherwise says when to ask again.
 func (c *change) endPass(need NeedSpec, region RegionInfo) error {
 	progress := &c.Progress
-	progress.Cursor = time.Time{}
+	progress.Cursor, progress.Skipped = time.Time{}, ""
 	wait := gapWait
 	if coarsest := need.MaxGranularity.Nominal(); coarsest > meter.P1D.Nominal() {
 		wait += coarsest + gapWait // such a reading exists only once its period is over
@@ -108,10 +128,11 @@ func (c *change) endPass(need NeedSpec, region RegionInfo) error {
 	}
 	nothing, over := len(progress.Covered) == 0, len(progress.awaited(c.Span())) == 0
 	switch {
-	case nothing && progress.Unfit:
+	case nothing && progress.Unfit && c.Problem == "" && c.now.Sub(c.Span().From) >= unfitWait:
 		return c.move(Unfulfillable, "The utility has no data of the energy type and granularity that were asked for.")
 	case nothing && over:
-		return c.move(Unfulfillable, "The utility delivered no data for these days.")
+		return c.move(Unfulfillable, strings.Join(slices.DeleteFunc(
+			append([]string{"No usable data came for these days", c.Problem}, progress.Warnings...), func(s string) bool { return s == "" }), "; ")+".")
 	case over:
 		return c.move(Fulfilled, describeGaps(progress.Gaps(c.Span()), c.Location()))
 	}
@@ -138,7 +159,7 @@ func describeGaps(gaps calendar.Spans, zone *time.Location) string {
 		return ""
 	}
 	const layout = "2006-01-02 15:04 MST"
-	text := fmt.Sprintf("Data never came for %s to %s", gaps[0].From.In(zone).Format(layout), gaps[0].To.In(zone).Format(layout))
+	text := fmt.Sprintf("Readings are missing for %s to %s", gaps[0].From.In(zone).Format(layout), gaps[0].To.In(zone).Format(layout))
 	if len(gaps) > 1 {
 		text += fmt.Sprintf(" and %d more gaps", len(gaps)-1)
 	}

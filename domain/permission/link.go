@@ -81,19 +81,24 @@ func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err e
 	if err != nil {
 		return p, postgres.Found(err, "consent link")
 	}
-	used, err := s.deps.DB.NewSelect().Table("permissions").Where("link_id = ? AND accepted_at IS NOT NULL", p.Link.ID).
-		Where("status <> ?", Unfulfillable).Exists(ctx)
-	if err != nil {
+	if err := checkUnanswered(ctx, s.deps.DB, p.Link.ID); err != nil {
 		return p, err
-	}
-	if used {
-		return p, ErrAnswered
 	}
 	if p.Need, err = s.Need(ctx, p.Link.TenantID, p.Link.NeedID); err != nil {
 		return p, err
 	}
 	p.Offers, err = s.supportedOffers(ctx, p.Need)
 	return p, err
+}
+
+// checkUnanswered returns ErrAnswered if an acceptance through this link stands, or is being confirmed.
+func checkUnanswered(ctx context.Context, db bun.IDB, link uuid.UUID) error {
+	used, err := db.NewSelect().Table("permissions").Where("link_id = ?", link).
+		Where("status = ? OR (accepted_at IS NOT NULL AND (status <> ? OR progress->'covered' IS NOT NULL))", Sent, Unfulfillable).Exists(ctx)
+	if err == nil && used {
+		return ErrAnswered
+	}
+	return err
 }
 
 // Destinations returns the origins to which Choose may send the customer.

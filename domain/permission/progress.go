@@ -18,6 +18,10 @@ type Progress struct {
 	Settled time.Time `json:"settled,omitzero"`
 	// Unfit says that the source had data, but of a kind that the need does not ask for.
 	Unfit bool `json:"unfit,omitempty"`
+	// Skipped is why the present pass had to step over some days.
+	Skipped string `json:"skipped,omitempty"`
+	// Warnings are the first few things that the decoder left out or doubted.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // stream names what a series' readings count towards. Reactive and apparent

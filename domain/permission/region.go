@@ -52,6 +52,8 @@ type Access struct {
 	Target      *connection.Target
 	Token       connection.Token // zero before acceptance
 	CallbackURL string
+	Deadline    time.Time // for the customer's answer
+	Now         time.Time
 }
 
 // Keep says whether a reading may leave the connector.
@@ -65,6 +67,9 @@ type Delivery struct {
 
 // ErrRevoked says that the customer or the permission administrator has withdrawn the consent.
 var ErrRevoked = errors.New("the consent was withdrawn at the utility")
+
+// ErrAccessLost says that the customer's token is no longer accepted and cannot be renewed.
+var ErrAccessLost = errors.New("the access has expired and cannot be renewed")
 
 // Region returns the region of that id, or a NotFound fault.
 func (s *Service) Region(id string) (Region, error) {
@@ -81,7 +86,7 @@ func (s *Service) CallbackURL(regionID string) string {
 }
 
 func (s *Service) access(ctx context.Context, p Permission) (Region, Access, error) {
-	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID)}
+	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.deadline(p), Now: s.now()}
 	region, err := s.Region(p.RegionID)
 	if err != nil {
 		return nil, a, err

@@ -100,7 +100,8 @@ func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
 }
 
 // work makes the calls of the step that p is due for. No transaction is open meanwhile.
-func (s *Service) work(ctx context.Context, p Permission) (result, error) {
+func (s *Service) work(ctx context.Context, p Permission) (_ result, err error) {
+	defer fault.Recover(&err)
 	switch {
 	case p.Status == Accepted:
 		return s.fetch(ctx, p)
@@ -122,7 +123,7 @@ func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 	return func(_ context.Context, c *change) error {
 		c.Failures, c.Problem = c.Failures+1, fault.Storable(failure.Message)
 		c.DueAt = c.now.Add(connection.Backoff(c.Failures, failure.RetryAfter))
-		if !failure.Temporary { // old days that never load must not hold up new ones
+		if c.Failures > 3 { // old days that keep failing must not hold up new ones
 			c.Progress.Cursor = time.Time{}
 		}
 		return nil
@@ -179,6 +180,6 @@ func (s *Service) resume(ctx context.Context, tx *postgres.Tx, _ event.Event, ch
 	if !changed.Enabled {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, "UPDATE permissions SET due_at = ?0 WHERE via = ?1 AND due_at > ?0 AND failures > 0", s.now(), changed.ID)
+	_, err := tx.ExecContext(ctx, "UPDATE permissions SET due_at = ?0 WHERE via = ?1 AND due_at > ?0 AND problem <> ''", s.now(), changed.ID)
 	return err
 }

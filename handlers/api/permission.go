@@ -39,6 +39,7 @@ type PermissionDetail struct {
 	Permission
 	History  []HistoryEntry `json:"history"`
 	MeterIDs []uuid.UUID    `json:"meterIds"`
+	Warnings []string       `json:"warnings,omitempty" doc:"What was left out of the utility's replies, or is doubtful in them"`
 }
 
 // HistoryEntry is one change of status.
@@ -99,9 +100,9 @@ func (a *API) Permissions(permissions *permission.Service) {
 		}
 		meters, err := permissions.Meters(ctx, p)
 		return PermissionDetail{
-			Permission: toPermission(p),
-			History:    each(history, func(e permission.Entry) HistoryEntry { return HistoryEntry{e.Status, e.Message, e.At} }),
-			MeterIDs:   each(meters, func(m meter.Meter) uuid.UUID { return m.ID }),
+			Permission: toPermission(p), Warnings: p.Progress.Warnings,
+			History:  each(history, func(e permission.Entry) HistoryEntry { return HistoryEntry{e.Status, e.Message, e.At} }),
+			MeterIDs: each(meters, func(m meter.Meter) uuid.UUID { return m.ID }),
 		}, err
 	})
 

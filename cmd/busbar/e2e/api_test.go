@@ -32,6 +32,7 @@ func TestAPINamesWhatIsWrong(t *testing.T) {
 		{"GET /v1/events?after=x", "", 422, `"location":"after"`},
 		{"GET /v1/data-needs?after=x", "", 422, `"location":"after"`},
 		{"GET /v1/events?type=%00", "", 400, "NUL"},
+		{"GET /v1/permissions?x=%zz&connectionId=%00", "", 400, "escaped"},
 		{"GET /v1/permissions/nonsense", "", 404, "permission not found"},
 		{"GET /v1/nothing", "", 404, "Not Found"},
 		{"GET " + readings + "?from=yesterday", "", 422, `"location":"from"`},

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/busbar-energy/busbar/cmd/busbar/demo"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
 	"github.com/busbar-energy/busbar/connectors/sandbox"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
@@ -196,4 +197,18 @@ func TestConsentLinks(t *testing.T) {
 	visitor.Get(link).Want(400)
 	h.Skip(31 * day)
 	visitor.Get(link).Want(404)
+}
+
+func TestALinkIsAcceptedOnce(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	mesa, err := h.Connections.Create(t.Context(), h.A.ID, utility.Provider, demo.UtilityConnection(utility.Mesa))
+	require.NoError(t, err)
+	first := h.A.Ask(hub.Spec("-P3D", "-P2D"))
+	second := first
+	second.Screen, err = demo.Customer{}.Choose(t.Context(), first.Link, mesa.ID)
+	require.NoError(t, err)
+	first.Accept("house")
+	require.Equal(t, "ERROR", h.Callback(second.Decide(allow)))
+	require.Equal(t, 1, h.Count("permissions WHERE accepted_at IS NOT NULL"))
 }

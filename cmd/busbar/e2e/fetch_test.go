@@ -110,7 +110,7 @@ func TestHolesAreAskedForAgain(t *testing.T) {
 		h, r := start(t)
 		h.Advance(2 * day)
 		require.Equal(t, permission.Fulfilled, r.Load().Status)
-		require.Equal(t, "Data never came for 2026-11-06 05:00 EST to 2026-11-06 07:00 EST.", r.Load().Message)
+		require.Equal(t, "Readings are missing for 2026-11-06 05:00 EST to 2026-11-06 07:00 EST.", r.Load().Message)
 	})
 }
 
@@ -135,4 +135,37 @@ func TestFixingAConnectionResumesItsPermissions(t *testing.T) {
 	require.Empty(t, hub.JSON[api.Connector](client.Get(path)).Failure)
 	require.Len(t, hub.All[api.Event](client, "/v1/events?type=connection.failing"), 1)
 	require.Len(t, hub.All[api.Event](client, "/v1/events?type=connection.recovered"), 1)
+}
+
+func TestAnUnreadableReplyHoldsUpNoOtherDays(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	setFault(t, h, utility.Provider, sandbox.Fault{Mode: sandbox.Oversized, PathPrefix: "/api/Batch", Times: 1})
+	r := h.A.Ask(hub.Spec("-P40D", "-P2D")).Accept("house")
+	require.Contains(t, r.Load().Problem, "larger than the limit")
+	require.NotEmpty(t, readingsOf(t, h.API(h.A.Key), r.ID.String()), "the older days have come")
+	require.Zero(t, h.Count("connections WHERE failure <> ''"))
+	h.Advance(time.Hour)
+	requireWhole(t, h, r, "house")
+}
+
+func TestOneDayOfAnotherCommodityEndsNoConsent(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	r := h.A.Ask(hub.Spec("-P1D", "P1Y")).Accept("gas")
+	require.Equal(t, permission.Accepted, r.Load().Status)
+	h.Advance(3 * day)
+	require.Equal(t, permission.Unfulfillable, r.Load().Status)
+}
+
+func TestCustomersTokensDoNotFollowAnEditedHost(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	r := h.A.Ask(hub.Spec("-P2D", "P0D")).Accept("house")
+	before := len(h.Sandbox.Requests(utility.Provider))
+	h.API(h.A.Key).Send(http.MethodPatch, "/v1/external-connectors/"+h.A.Utility.String(),
+		`{"settings": {"resourceUrl": "https://elsewhere.example"}, "credentials": {"clientSecret": "any"}}`).Want(200)
+	h.Advance(2 * day)
+	require.Contains(t, r.Load().Problem, "issued for other hosts")
+	require.Len(t, h.Sandbox.Requests(utility.Provider), before)
 }

@@ -11,7 +11,9 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
@@ -23,20 +25,19 @@ const grace = 45 * 24 * time.Hour
 
 // AuthorizeURL returns the utility's consent page.
 func (*Region) AuthorizeURL(a permission.Access, state string) (*url.URL, error) {
-	return invoker.AuthorizeURL(a.Target, a.CallbackURL, cmp.Or(a.Target.Value("scope"), scope(a.Permission)), state)
+	return invoker.AuthorizeURL(a.Target, a.CallbackURL, cmp.Or(a.Target.Value("scope"), scope(a)), state)
 }
 
 // scope asks for no more history, and no longer, than the consent needs.
-func scope(p permission.Permission) string {
-	span := p.Span()
-	// HistoryLength counts back from the customer's consent, which may come as late as the time-out.
-	history := max(p.CreatedAt.Sub(span.From)+8*24*time.Hour, 0)
-	end := p.CreatedAt
-	if span.To.After(end) {
-		end = span.To
+func scope(a permission.Access) string {
+	p, span := a.Permission, a.Permission.Span()
+	interval := ""
+	if length := p.Granularity.Nominal(); length <= meter.P1D.Nominal() { // a billing period has no fixed length
+		interval = fmt.Sprintf(";IntervalDuration=%d", length/time.Second)
 	}
-	return fmt.Sprintf("FB=%s;IntervalDuration=%d;HistoryLength=%d;PreferredAuthEndDate=%d",
-		intervalBlock, p.Granularity.Nominal()/time.Second, history/time.Second, end.Add(grace).Unix())
+	// HistoryLength counts back from the customer's consent, which may come as late as the deadline.
+	return fmt.Sprintf("FB=%s%s;HistoryLength=%d;PreferredAuthEndDate=%d", intervalBlock, interval,
+		max(a.Deadline.Sub(span.From), 0)/time.Second, calendar.Latest(p.CreatedAt, span.To).Add(grace).Unix())
 }
 
 // ReadAnswer reads an OAuth 2 callback.

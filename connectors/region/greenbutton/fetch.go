@@ -2,7 +2,6 @@ package greenbutton
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -18,13 +17,20 @@ import (
 // some filter by when a reading was published rather than when it was taken.
 const margin = 24 * time.Hour
 
+// recent is how long after its time a reading may still be published. Up to that age, a request reaches to the present.
+const recent = 14 * 24 * time.Hour
+
 var atom = http.Header{"Accept": {"application/atom+xml"}}
 
 // Fetch asks for all meters of the customer's subscription in one feed.
 func (r *Region) Fetch(ctx context.Context, a permission.Access, span calendar.Span, keep permission.Keep) (d permission.Delivery, err error) {
+	subscription := idIn(a.Token.Extra["resourceURI"], "Subscription")
+	if a.Now.Sub(span.To) < recent {
+		span.To = a.Now
+	}
 	err = r.invoker.Do(ctx, a.Target, invoker.Request{
 		Operation: "fetch readings", Subject: a.Permission.ID, Header: atom,
-		Path: []string{"Batch", "Subscription", idIn(a.Token.Extra["resourceURI"], "Subscription")},
+		Path: []string{"Batch", "Subscription", subscription},
 		Query: url.Values{
 			"published-min": {span.From.Add(-margin).UTC().Format(time.RFC3339)},
 			"published-max": {span.To.Add(margin).UTC().Format(time.RFC3339)},
@@ -38,31 +44,41 @@ func (r *Region) Fetch(ctx context.Context, a permission.Access, span calendar.S
 			case http.StatusNoContent:
 				return nil
 			}
-			d.Payload, d.Raw, err = espi.Clip(reply.Body, keep)
+			d.Payload, d.Raw, err = espi.Clip(reply.Body, a.Target.ID.String()+"/"+subscription, keep)
 			return err
 		},
 	})
-	if r.revoked(ctx, a, err) {
+	switch failure := connection.FailureOf(err); {
+	case invoker.GrantGone(err), failure.Status == http.StatusForbidden && r.revoked(ctx, a):
 		return d, permission.ErrRevoked
+	case failure.Status == http.StatusUnauthorized && a.Token.Refresh == "":
+		return d, permission.ErrAccessLost
 	}
 	return d, err
 }
 
-// revoked reports whether a failure means that the consent is gone. A 403 can
-// also mean too small a scope or a firewall, so the utility has to confirm it.
-func (r *Region) revoked(ctx context.Context, a permission.Access, err error) bool {
-	failure, ok := errors.AsType[*connection.Failure](err)
-	if !ok || failure.Status != http.StatusForbidden {
-		return invoker.GrantGone(err)
+// revoked asks the utility whether the consent is gone: a 403 can also mean too
+// small a scope or a firewall. Hosts differ on whose token may ask, so both are tried.
+func (r *Region) revoked(ctx context.Context, a permission.Access) bool {
+	for _, asClient := range []bool{false, true} {
+		var authorization espi.Authorization
+		err := r.invoker.Do(ctx, a.Target, invoker.Request{
+			Operation: "check authorization", Subject: a.Permission.ID, AsClient: asClient, Header: atom, Path: authorizationPath(a),
+			Read: func(reply invoker.Reply) (err error) {
+				authorization, err = espi.ParseAuthorization(reply.Body)
+				return err
+			},
+		})
+		if err == nil {
+			return authorization.Status != espi.Active
+		}
+		if !asClient && invoker.GrantGone(err) {
+			return true
+		}
 	}
-	var authorization espi.Authorization
-	err = r.invoker.Do(ctx, a.Target, invoker.Request{
-		Operation: "check authorization", Subject: a.Permission.ID, Header: atom,
-		Path: []string{"Authorization", idIn(a.Token.Extra["authorizationURI"], "Authorization")},
-		Read: func(reply invoker.Reply) (err error) {
-			authorization, err = espi.ParseAuthorization(reply.Body)
-			return err
-		},
-	})
-	return invoker.GrantGone(err) || (err == nil && authorization.Status != espi.Active)
+	return false
+}
+
+func authorizationPath(a permission.Access) []string {
+	return []string{"Authorization", idIn(a.Token.Extra["authorizationURI"], "Authorization")}
 }

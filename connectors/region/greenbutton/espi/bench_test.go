@@ -48,7 +48,7 @@ func BenchmarkQuarterHours(b *testing.B) {
 			})
 		}
 		run("Decode", func() error { _, err := espi.Decode(data); return err })
-		run("Clip", func() error { _, _, err := espi.Clip(data, everything); return err })
+		run("Clip", func() error { _, _, err := espi.Clip(data, "", everything); return err })
 		run("Unmarshal", func() error { return xml.Unmarshal(data, new(plainFeed)) })
 	}
 }

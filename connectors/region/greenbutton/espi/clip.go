@@ -18,8 +18,11 @@ import (
 // entries needed to read them, so that Decode of it gives exactly the kept
 // points. The bytes are the utility's own, except for a timePeriod that Decode
 // had to work out. A kept rise of a register also keeps the count it starts from.
-func Clip(data []byte, keep func(s *meter.Series, p meter.Point) bool) (meter.Payload, []byte, error) {
-	f, all, err := decode(data)
+//
+// source names the utility and subscription that the feed was fetched from. It
+// identifies the meters that the feed itself cannot tell from other customers'.
+func Clip(data []byte, source string, keep func(s *meter.Series, p meter.Point) bool) (meter.Payload, []byte, error) {
+	f, all, err := decode(data, source)
 	if err != nil {
 		return meter.Payload{}, nil, err
 	}

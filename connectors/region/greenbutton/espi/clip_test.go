@@ -37,7 +37,7 @@ func points(t testing.TB, p meter.Payload) (all []string) {
 func checkClip(t testing.TB, data []byte, seed uint64) {
 	t.Helper()
 	r, before := random(seed), slices.Clone(data)
-	kept, clipped, err := espi.Clip(data, func(*meter.Series, meter.Point) bool { return r.Uint64N(4) <= seed%4 })
+	kept, clipped, err := espi.Clip(data, "", func(*meter.Series, meter.Point) bool { return r.Uint64N(4) <= seed%4 })
 	require.NoError(t, err)
 	require.Equal(t, before, data)
 	require.True(t, utf8.Valid(clipped))
@@ -78,7 +78,7 @@ func TestClipRemovesWhatIsNotKept(t *testing.T) {
 		entry("LocalTimeParameters", tag("tzOffset", 0)), entry("UsageSummary", "secret"), entry("Authorization", "secret"),
 		channel(home, "1", wh, oneHour, reading(hour, hour, 1, "<secret/>")), channel(home, "secret", tag("uom", 29), oneHour),
 		headed(usagePoint(other), tag("title", "secret")), channel(other, "secret2", wh, oneHour))
-	kept, clipped, err := espi.Clip([]byte(doc), func(s *meter.Series, p meter.Point) bool {
+	kept, clipped, err := espi.Clip([]byte(doc), "", func(s *meter.Series, p meter.Point) bool {
 		return s.Meter.Identifier == "utility.test/7001234" && p.Start.Unix() == t0
 	})
 	require.NoError(t, err)

@@ -48,7 +48,7 @@ func TestConformance(t *testing.T) {
 			meters[s.Meter.Identifier] = true
 		}
 		checkClip(t, sample(name), 1)
-		_, clipped, err := espi.Clip(sample(name), everything)
+		_, clipped, err := espi.Clip(sample(name), "", everything)
 		require.NoError(t, err)
 		require.Equal(t, p, decode(t, string(clipped)))
 	}

@@ -182,7 +182,7 @@ func TestEncodings(t *testing.T) {
 	} {
 		data, err := tc.actual.NewEncoder().Bytes([]byte(`<?xml version="1.0" encoding="` + tc.declared + `"?>` + doc))
 		require.NoError(t, err)
-		_, clipped, err := espi.Clip(data, everything)
+		_, clipped, err := espi.Clip(data, "", everything)
 		require.NoError(t, err)
 		require.Equal(t, "Café & Co", decode(t, string(clipped)).Series[0].Meter.Name)
 	}

@@ -18,20 +18,20 @@ const MaxBytes = 256 << 20
 // without readings gives an empty payload. A broken document is fault.Invalid,
 // and one past MaxBytes is fault.TooLarge.
 func Decode(data []byte) (meter.Payload, error) {
-	f, all, err := decode(data)
+	f, all, err := decode(data, "")
 	if err != nil {
 		return meter.Payload{}, err
 	}
 	return f.payload(all), nil
 }
 
-func decode(data []byte) (*feed, []*series, error) {
+func decode(data []byte, source string) (*feed, []*series, error) {
 	f, err := parse(data)
 	if err != nil {
 		return nil, nil, err
 	}
 	f.link()
-	all, err := f.series()
+	all, err := f.series(source)
 	return f, all, err
 }
 

@@ -46,8 +46,9 @@ func (b *block) deliveryPoint() deliveryPoint {
 }
 
 // identity describes the meter that these blocks belong to. If the feed has nothing that tells
-// it from other customers' meters, the identifier rests on the readings and stable is false.
-func (p deliveryPoint) identity(blocks []*block) (id meter.Identity, stable bool) {
+// it from other customers' meters, the identifier rests on the source or, without one, on the
+// readings, and then stable is false.
+func (p deliveryPoint) identity(blocks []*block, source string) (id meter.Identity, stable bool) {
 	id.EnergyType = p.energy
 	if zone := blocks[0].zone; zone != nil {
 		id.TimeZone = zone.localTime.zone()
@@ -79,6 +80,9 @@ func (p deliveryPoint) identity(blocks []*block) (id meter.Identity, stable bool
 	}
 	stable = distinctive(pointID) || pointID != "" && distinctive(ownerID) || personalTitle.MatchString(id.Name) ||
 		utility && ownerID != "" && !sampleID.MatchString(ownerID)
+	if !stable && source != "" {
+		digest, stable = append(digest, source...), true
+	}
 	if !stable && host != "" && !utility && p.entry.point != nil && p.entry.id != "" {
 		digest, stable = append(digest, strings.ToLower(p.entry.id)...), true
 	}

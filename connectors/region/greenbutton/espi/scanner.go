@@ -201,7 +201,7 @@ func (s *scanner) next(collect bool) bool {
 func (s *scanner) startTag() {
 	name := s.lexer.Text()
 	if len(s.open) == 0 && (bytes.EqualFold(name, []byte("html")) || bytes.EqualFold(name, []byte("!doctype"))) {
-		s.fail("the file is a web page (HTML), not Green Button XML; sign in at the utility and download it again")
+		s.fail("the file is a web page (HTML), not Green Button XML")
 	}
 	if len(s.open) == maxDepth {
 		s.fail("elements are nested more than %d deep", maxDepth)
@@ -318,7 +318,7 @@ func (s *scanner) fail(format string, args ...any) {
 		return
 	}
 	if len(s.open) > 0 && s.input.Offset() == len(s.doc) && strings.HasPrefix(format, "the XML is broken") {
-		format, args = "the file is cut short inside %.40q; download it again", []any{s.open[len(s.open)-1].name}
+		format, args = "the file is cut short inside %.40q", []any{s.open[len(s.open)-1].name}
 	}
 	s.err = s.invalid(s.tag.from, format, args...)
 }

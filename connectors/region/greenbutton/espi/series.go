@@ -38,7 +38,7 @@ type channel struct {
 	direction  meter.Direction
 }
 
-func (f *feed) series() ([]*series, error) {
+func (f *feed) series(source string) ([]*series, error) {
 	points, err := f.deliveryPoints()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (f *feed) series() ([]*series, error) {
 	var channels groups[channel, *amount]
 	meters := map[string]meter.Identity{}
 	for _, p := range points.keys {
-		id, stable := p.identity(points.values[p])
+		id, stable := p.identity(points.values[p], source)
 		meters[id.Identifier] = cmp.Or(meters[id.Identifier], id)
 		if !stable {
 			f.omit(&points.values[p][0].readings[0], 0, "nothing in the file tells its meter from other customers' meters, so a file with other readings will be taken for another meter")
