@@ -106,7 +106,7 @@ func TestOtherPagesInTheBrowser(t *testing.T) {
 	h := hub.New(t)
 	fulfilled := h.A.Ask(hub.Spec("-P9D", "-P2D")).Accept("solar")
 	denied, waiting := h.A.Ask(hub.Spec("-P1M", "P1Y")), h.A.Ask(hub.Spec("-P1M", "P1Y"))
-	setFault(t, h, utility.Provider, sandbox.Fault{Mode: sandbox.RateLimited, PathPrefix: "/api", RetryAfter: time.Hour})
+	h.Fault(utility.Provider, sandbox.Fault{Mode: sandbox.RateLimited, PathPrefix: "/api", RetryAfter: time.Hour})
 	delayed := h.A.Ask(hub.Spec("-P9D", "-P2D")).Accept("house")
 	invitation, err := h.Tenants.Invite(t.Context(), h.A.ID, "new@alpha.example", "viewer")
 	require.NoError(t, err)

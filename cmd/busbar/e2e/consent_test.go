@@ -150,7 +150,7 @@ func TestConfirmationOutlastsAnOutage(t *testing.T) {
 	h := hub.New(t)
 	r := h.A.Ask(hub.Spec("-P3D", "-P2D"))
 	callback := r.Decide(allow)
-	setFault(t, h, utility.Provider, sandbox.Fault{Mode: sandbox.ServerError})
+	h.Fault(utility.Provider, sandbox.Fault{Mode: sandbox.ServerError})
 	require.Equal(t, "PENDING", h.Callback(callback))
 	h.Sandbox.ClearFault(utility.Provider)
 	h.Advance(time.Minute)

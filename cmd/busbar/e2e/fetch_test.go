@@ -32,7 +32,7 @@ func TestFailedFetchStoresNothingAndIsTriedAgain(t *testing.T) {
 			t.Parallel()
 			h := hub.New(t)
 			tc.fault.PathPrefix = "/api/Batch"
-			setFault(t, h, utility.Provider, tc.fault)
+			h.Fault(utility.Provider, tc.fault)
 			r := h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
 
 			p := r.Load()
@@ -140,7 +140,7 @@ func TestFixingAConnectionResumesItsPermissions(t *testing.T) {
 func TestAnUnreadableReplyHoldsUpNoOtherDays(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
-	setFault(t, h, utility.Provider, sandbox.Fault{Mode: sandbox.Oversized, PathPrefix: "/api/Batch", Times: 1})
+	h.Fault(utility.Provider, sandbox.Fault{Mode: sandbox.Oversized, PathPrefix: "/api/Batch", Times: 1})
 	r := h.A.Ask(hub.Spec("-P40D", "-P2D")).Accept("house")
 	require.Contains(t, r.Load().Problem, "larger than the limit")
 	require.NotEmpty(t, readingsOf(t, h.API(h.A.Key), r.ID.String()), "the older days have come")

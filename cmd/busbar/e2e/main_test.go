@@ -8,7 +8,6 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
-	"github.com/busbar-energy/busbar/connectors/sandbox"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/handlers/api"
@@ -21,11 +20,6 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 const day = 24 * time.Hour
 
 var allow = utility.Choice{Allow: true, Household: "house"}
-
-func setFault(t *testing.T, h *hub.Hub, provider string, fault sandbox.Fault) {
-	t.Helper()
-	require.NoError(t, h.Sandbox.SetFault(provider, fault))
-}
 
 // readingsOf returns all consumption of a permission's one meter.
 func readingsOf(t *testing.T, c *hub.Client, permissionID string) []api.Reading {

@@ -135,6 +135,12 @@ func (h *Hub) Settle() {
 	require.NoError(h.t, h.AwaitIdle(ctx))
 }
 
+// Fault makes one of the sandbox's providers misbehave.
+func (h *Hub) Fault(provider string, fault sandbox.Fault) {
+	h.t.Helper()
+	require.NoError(h.t, h.Sandbox.SetFault(provider, fault))
+}
+
 // Count returns the number of rows in a FROM clause, such as "calls WHERE outcome = ?".
 func (h *Hub) Count(from string, args ...any) (n int) {
 	h.t.Helper()
