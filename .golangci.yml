@@ -55,6 +55,7 @@ linters:
           allow:
             - github.com/busbar-energy/busbar/connectors/invoker
             - github.com/busbar-energy/busbar/connectors/region/greenbutton/espi # a connector's own decoder
+            - github.com/busbar-energy/busbar/connectors/market/internal # what the market decoders share
             - github.com/busbar-energy/busbar/domain
             - github.com/busbar-energy/busbar/internal
           deny: *module
