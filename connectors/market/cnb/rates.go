@@ -37,14 +37,15 @@ func Rates(body []byte) (price.Payload, error) {
 type fixings map[string]price.Curve
 
 // The bank quotes for 1, 100 or 1000 units, so dividing only moves the decimal point.
-var powerOfTen = regexp.MustCompile(`^10{0,6}$`)
+var powerOfTen = regexp.MustCompile(`^1(0{0,6})(\.0+)?$`)
 
 func (f fixings) add(day time.Time, currency, amount, rate string) error {
 	code, err := reply.Currency(currency)
 	if err != nil {
 		return err
 	}
-	if !powerOfTen.MatchString(amount) {
+	power := powerOfTen.FindStringSubmatch(amount)
+	if power == nil {
 		return reply.Invalid("the %s amount %s is not a power of ten such as 1 or 100", code, reply.Quote(amount))
 	}
 	value, err := reply.Decimal("the "+code+" rate", rate)
@@ -54,7 +55,7 @@ func (f fixings) add(day time.Time, currency, amount, rate string) error {
 	if !value.IsPositive() {
 		return reply.Invalid("the %s rate %s is not above zero", code, reply.Quote(rate))
 	}
-	for range len(amount) - 1 {
+	for range len(power[1]) {
 		value = value.Shift(-1)
 	}
 	date := calendar.DateOf(day)

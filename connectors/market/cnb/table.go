@@ -1,19 +1,24 @@
 package cnb
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/busbar-energy/busbar/connectors/market/internal/reply"
 )
 
+var (
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	heading  = regexp.MustCompile(`^\d+ [A-Z]{3}$`)
+)
+
 // readTable reads the yearly file, which has a new header wherever the list of currencies changes.
 func (f fixings) readTable(text []byte) error {
-	table := csv.NewReader(bytes.NewReader(text))
+	table := csv.NewReader(strings.NewReader(lineEnds.Replace(string(text))))
 	table.Comma, table.FieldsPerRecord, table.LazyQuotes = '|', -1, true
 	var header []string
 	for {
@@ -31,6 +36,11 @@ func (f fixings) readTable(text []byte) error {
 		case slices.Max(cells) == "": // a blank row
 		case len(cells) > 1 && (strings.EqualFold(cells[0], "Date") || strings.EqualFold(cells[0], "Datum")):
 			header = cells
+			for _, cell := range header[1:] {
+				if !heading.MatchString(cell) {
+					return reply.Invalid(`the heading %s is not an amount and a currency, such as "1 EUR"`, reply.Quote(cell))
+				}
+			}
 		case header == nil:
 			return errNoHeader
 		default:
@@ -60,10 +70,7 @@ func (f fixings) addRow(header, cells []string) error {
 		if cells[i] == "" {
 			continue
 		}
-		amount, code, ok := strings.Cut(header[i], " ")
-		if !ok {
-			return reply.Invalid(`the heading %s of column %d is not an amount and a currency, such as "1 EUR"`, reply.Quote(header[i]), i+1)
-		}
+		amount, code, _ := strings.Cut(header[i], " ")
 		if err := f.add(day, code, amount, strings.Replace(cells[i], ",", ".", 1)); err != nil {
 			return err
 		}
