@@ -23,16 +23,19 @@ type Mode string
 
 // The modes. With CutShort and Oversized the request takes effect before its reply is spoilt.
 const (
-	Slow        Mode = "slow"      // answers after Delay
-	Hang        Mode = "hang"      // holds the request until the client leaves or the fault is cleared
-	ServerError Mode = "5xx"       // 503 with an HTML outage page
-	RateLimited Mode = "429"       // 429 with Retry-After
-	NotReady    Mode = "202"       // 202 with Retry-After and no body
-	CutShort    Mode = "cut-short" // closes the connection halfway through the body
-	Oversized   Mode = "oversized" // follows the body with 300 MiB of spaces
+	Slow         Mode = "slow"        // answers after Delay
+	Hang         Mode = "hang"        // holds the request until the client leaves or the fault is cleared
+	ServerError  Mode = "5xx"         // 503 with an HTML outage page
+	RateLimited  Mode = "429"         // 429 with Retry-After
+	NotReady     Mode = "202"         // 202 with Retry-After and no body
+	CutShort     Mode = "cut-short"   // closes the connection halfway through the body
+	Oversized    Mode = "oversized"   // follows the body with 300 MiB of spaces
+	OutagePage   Mode = "outage-page" // 200 with an HTML page that says "Application is not available"
+	Empty        Mode = "empty"       // 200 with no body
+	Unauthorized Mode = "401"         // 401, whatever the credentials
 )
 
-var modes = []Mode{Slow, Hang, ServerError, RateLimited, NotReady, CutShort, Oversized}
+var modes = []Mode{Slow, Hang, ServerError, RateLimited, NotReady, CutShort, Oversized, OutagePage, Empty, Unauthorized}
 
 const (
 	defaultWait  = time.Second
@@ -82,6 +85,12 @@ func (f Fault) serve(w http.ResponseWriter, r *http.Request, next http.Handler, 
 	case Oversized:
 		next.ServeHTTP(w, r)
 		pad(w)
+	case OutagePage:
+		web.Tell(w, http.StatusOK, web.Notice{Title: "Application is not available", Text: "Please try again later."})
+	case Empty:
+		w.WriteHeader(http.StatusOK)
+	case Unauthorized:
+		http.Error(w, "Unauthorized", http.StatusUnauthorized)
 	default:
 		next.ServeHTTP(w, r)
 	}

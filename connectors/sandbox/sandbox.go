@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 type Sandbox struct {
 	// Utility is the Green Button stand-in.
 	Utility *utility.Utility
+	// Market has the switches of the price and exchange-rate stand-ins.
+	Market *market.Market
 
 	mux       *http.ServeMux
 	providers []*provider
@@ -58,6 +61,11 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, fmt.Errorf("start sandbox: %w", err)
 	}
 	s.mount(utility.Provider, "Green Button utilities", s.Utility)
+
+	s.Market = market.New(opts.Now)
+	for _, source := range s.Market.StandIns() {
+		s.mount(source.ID, source.Title, source)
+	}
 	return s, nil
 }
 
