@@ -15,7 +15,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/reference"
 )
 
-const table = "Datum|1 EUR|100 HUF\r\n29.03.2026|25,001|6,123\r\n\r\nDatum|1000 IDR|1 EUR\r\n25.10.2026|1.234|24.5\r26.10.2026||24.6\r\n"
+const table = "Datum|1 EUR|100 HUF|\r\n29.03.2026|25,001|6,123|\r\n\r\nDatum|1000 IDR|1 EUR\r\n25.10.2026|1.234|24.5\r26.10.2026||24.6\r\n"
 
 func fixing(day, amount, rate string) string {
 	return fmt.Sprintf(`{"rates":[{"validFor":%q,"currencyCode":"JPY","amount":%s,"rate":%s}]}`, day, amount, rate)

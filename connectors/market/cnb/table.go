@@ -37,7 +37,7 @@ func (f fixings) readTable(text []byte) error {
 		case len(cells) > 1 && (strings.EqualFold(cells[0], "Date") || strings.EqualFold(cells[0], "Datum")):
 			header = cells
 			for _, cell := range header[1:] {
-				if !heading.MatchString(cell) {
+				if cell != "" && !heading.MatchString(cell) { // a line may end in a separator
 					return reply.Invalid(`the heading %s is not an amount and a currency, such as "1 EUR"`, reply.Quote(cell))
 				}
 			}
