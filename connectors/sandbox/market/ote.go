@@ -14,7 +14,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/calendar"
 )
 
-var errLongRange = errors.New("Maximal range between start and end date is 1 month(s)") //nolint:revive,staticcheck // OTE's wording
+var errLongRange = errors.New("Maximal range between start and end date is 1 month(s)") //nolint:staticcheck // OTE's wording
 
 // oteRequest asks for the days in [from, to), and of each for the periods first to last.
 type oteRequest struct {
@@ -99,22 +99,25 @@ func (v view) otePeriods(out *strings.Builder, r oteRequest) error {
 		return errors.New("PeriodResolution must be PT15M or PT60M")
 	}
 	for day := range days(v.published(v.answered(calendar.Latest(r.from, firstQuarters), r.to))) {
+		date, hourly := day.Format(time.DateOnly), ""
 		for index, start := range periods(day, step) {
+			if start.Minute() == 0 {
+				hourly = ""
+				if cents, ok := v.price(czech, start, time.Hour); ok {
+					hourly = fmt.Sprintf("<HourlyPrice>%s</HourlyPrice>", hundredths(cents))
+				}
+			}
 			if index < r.first || index > r.last {
 				continue
 			}
 			fmt.Fprintf(out, "<Item><Date>%s</Date><PeriodResolution>%s</PeriodResolution><PeriodIndex>%d</PeriodIndex><PeriodInterval>%s-%s</PeriodInterval>",
-				day.Format(time.DateOnly), resolution, index, label(day, start, step), label(day, start.Add(step), step))
+				date, resolution, index, label(day, start, step), label(day, start.Add(step), step))
 			cents, priced := v.price(czech, start, step)
 			if !priced {
 				out.WriteString("<EmergencyState>1</EmergencyState></Item>")
 				continue
 			}
-			fmt.Fprintf(out, "<Price>%s</Price>", hundredths(cents))
-			if hourly, ok := v.price(czech, start.Truncate(time.Hour), time.Hour); ok {
-				fmt.Fprintf(out, "<HourlyPrice>%s</HourlyPrice>", hundredths(hourly))
-			}
-			fmt.Fprintf(out, "<VolumeTotal>%.3f</VolumeTotal></Item>", traded(start)*step.Hours())
+			fmt.Fprintf(out, "<Price>%s</Price>%s<VolumeTotal>%.3f</VolumeTotal></Item>", hundredths(cents), hourly, traded(start)*step.Hours())
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package market
 
 // zoneNames gives the name of a bidding zone by its EIC code.
+//
+//nolint:misspell // codes, not words
 var zoneNames = map[string]string{
 	"10YCZ-CEPS-----N": czech, "10YSK-SEPS-----K": "SK", "10YPL-AREA-----S": "PL", "10YHU-MAVIR----U": "HU",
 	"10YAT-APG------L": "AT", "10Y1001A1001A82H": "DE-LU", "10YNL----------L": "NL", "10YBE----------2": "BE",
