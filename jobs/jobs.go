@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -25,6 +26,9 @@ const (
 // Work is what the jobs call.
 type Work struct {
 	Permissions *permission.Service
+	Connections *connection.Service
+	// Run takes one step of a connection's run.
+	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
 	Sweeps, Prunes []func(context.Context) error
 }
@@ -38,9 +42,12 @@ type Runner struct {
 
 // New returns a Runner.
 func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
-	workers := river.NewWorkers()
+	workers, fair := river.NewWorkers(), &shares{running: map[party]int{}}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[permission.StepArgs]) error {
-		return work.Permissions.Step(ctx, job.Args.ID)
+		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Permissions.Step(ctx, job.Args.ID) })
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[connection.StepArgs]) error {
+		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Connections.Step(ctx, job.Args.ID, log, work.Run) })
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
@@ -49,9 +56,11 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault:       {MaxWorkers: 2},
-			permission.ConsentQueue:  {MaxWorkers: 32},
-			permission.DataQueue:     {MaxWorkers: 16},
-			permission.BackfillQueue: {MaxWorkers: 8},
+			permission.ConsentQueue:  {MaxWorkers: queueWorkers},
+			permission.DataQueue:     {MaxWorkers: queueWorkers},
+			permission.BackfillQueue: {MaxWorkers: queueWorkers},
+			connection.RunQueue:      {MaxWorkers: queueWorkers},
+			connection.HistoryQueue:  {MaxWorkers: queueWorkers},
 		},
 		PeriodicJobs:                []*river.PeriodicJob{pruneSchedule},
 		FetchCooldown:               5 * time.Millisecond,

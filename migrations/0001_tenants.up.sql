@@ -4,6 +4,8 @@ CREATE TABLE tenants (
     created_at timestamptz NOT NULL
 );
 CREATE UNIQUE INDEX tenants_name ON tenants (lower(name));
+-- It owns what the operator keeps for all tenants.
+INSERT INTO tenants VALUES ('00000000-0000-0000-0000-000000000001', 'Installation', now());
 
 CREATE TABLE users (
     id            uuid PRIMARY KEY,

@@ -5,6 +5,13 @@ CREATE TABLE installation (
     key_check bytea NOT NULL
 );
 
+-- What the operator has added to the built-in providers, or changed in them.
+CREATE TABLE providers (
+    id      text PRIMARY KEY,
+    source  text NOT NULL,
+    retired boolean NOT NULL
+);
+
 CREATE TABLE connections (
     id            uuid PRIMARY KEY,
     tenant_id     uuid NOT NULL REFERENCES tenants,
@@ -15,9 +22,19 @@ CREATE TABLE connections (
     created_at    timestamptz NOT NULL,
     failing_since timestamptz,
     failure       text NOT NULL,
+
+    -- Bookkeeping of its runs.
+    due_at        timestamptz,
+    turn          integer NOT NULL,
+    running       boolean NOT NULL,
+    failures      integer NOT NULL,
+    progress      jsonb,
+    ran_at        timestamptz,
+
     UNIQUE (tenant_id, id)
 );
 CREATE UNIQUE INDEX connections_name ON connections (tenant_id, lower(name));
+CREATE INDEX connections_due ON connections (due_at) WHERE due_at IS NOT NULL;
 
 -- The owner is a connection or a permission.
 CREATE TABLE credentials (
@@ -44,9 +61,16 @@ CREATE TABLE calls (
     duration      bigint NOT NULL, -- nanoseconds
     request       text NOT NULL,
     reply         text NOT NULL,
-    reply_size    bigint NOT NULL
+    reply_size    bigint NOT NULL,
+    result        jsonb
 );
 CREATE INDEX calls_tenant ON calls (tenant_id, id);
 CREATE INDEX calls_connection ON calls (connection_id, id);
 CREATE INDEX calls_subject ON calls (subject, id) WHERE subject IS NOT NULL;
 CREATE INDEX calls_trouble ON calls (tenant_id, outcome, id) WHERE outcome <> 'succeeded';
+CREATE INDEX calls_age ON calls (tenant_id, started_at);
+
+CREATE TABLE call_retention (
+    tenant_id uuid PRIMARY KEY REFERENCES tenants,
+    days      integer NOT NULL
+);

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
@@ -22,6 +23,9 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
+	if _, prices := app.PriceDecoders[strings.ToLower(c.As)]; prices {
+		return fmt.Errorf("%s holds prices, which come only through a connection to their market; busbar inspect shows the file", c.As)
+	}
 	return c.withDB(ctx, func(db *postgres.DB) error {
 		t, err := tenant.NewService(db, time.Now).ByName(ctx, c.Tenant)
 		if err != nil {

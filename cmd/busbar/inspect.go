@@ -3,19 +3,23 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: green-button."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: green-button, ote-electricity, ote-gas, cnb or entsoe."`
 	File string `arg:"" help:"The file to decode."`
 }
 
@@ -45,11 +49,22 @@ func (c *inspectCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	payload, err := app.MeterDecoders.Decode(c.As, data)
+	out, payloadType := inspection{Series: []inspectedSeries{}}, strings.ToLower(c.As)
+	if decode, known := app.PriceDecoders[payloadType]; known {
+		err = out.addPrices(decode(data))
+	} else if decode, known := app.MeterDecoders[payloadType]; known {
+		err = out.addReadings(decode(data))
+	} else {
+		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(app.MeterDecoders.Types(), maps.Keys(app.PriceDecoders)))
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
-	out := inspection{Series: []inspectedSeries{}, Warnings: payload.Warnings}
+	return json.NewEncoder(os.Stdout).Encode(out)
+}
+
+func (out *inspection) addReadings(payload meter.Payload, err error) error {
+	out.Warnings = payload.Warnings
 	for _, s := range payload.Series {
 		points := make([]inspectedPoint, len(s.Points))
 		for i, p := range s.Points {
@@ -57,7 +72,26 @@ func (c *inspectCommand) Run() error {
 		}
 		out.Series = append(out.Series, inspectedSeries{s.ID, s.Meter.Identifier, s.Direction, s.Quantity.Unit(), s.Resolution, points})
 	}
-	return json.NewEncoder(os.Stdout).Encode(out)
+	return err
+}
+
+func (out *inspection) addPrices(payload price.Payload, err error) error {
+	if payload.NoData != "" {
+		out.Warnings = append(out.Warnings, payload.NoData)
+	}
+	for _, c := range payload.Curves {
+		series := inspectedSeries{ID: c.ID, Unit: c.Currency + "/" + c.Unit, Points: []inspectedPoint{}}
+		for _, p := range c.Points {
+			if series.Resolution = meter.ResolutionOf(p.End.Sub(p.Start)); !p.Void {
+				series.Points = append(series.Points, inspectedPoint{Start: p.Start, End: p.End, Value: p.Value})
+			}
+		}
+		if c.AssumedCurrency {
+			out.Warnings = append(out.Warnings, "the reply names no currency; "+c.Currency+" is the source's default")
+		}
+		out.Series = append(out.Series, series)
+	}
+	return err
 }
 
 // readFile refuses what an upload could not bring either, without reading it.

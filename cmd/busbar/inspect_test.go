@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,5 +79,64 @@ func TestInspectNamesTheCause(t *testing.T) {
 		require.Equal(t, 1, code)
 		require.Empty(t, stdout)
 		require.Contains(t, stderr, tc.cause)
+	}
+}
+
+// TestMarketSamplesThroughInspect checks what the command adds to the decoders, whose own tests go into more detail.
+func TestMarketSamplesThroughInspect(t *testing.T) {
+	t.Parallel()
+	type totals struct {
+		Count int
+		Sum   decimal.Decimal
+	}
+	for _, source := range []string{"ote", "cnb", "entsoe"} {
+		var expected struct {
+			Files map[string]struct {
+				totals
+				Outcome, Unit, Message string
+				Series                 json.RawMessage // a list only for ENTSO-E
+				EuroCount              int             `json:"eur_count"`
+				EuroSum                decimal.Decimal `json:"eur_sum"`
+			}
+		}
+		samples := "markets/" + source + "/samples/"
+		require.NoError(t, json.Unmarshal(reference.Read(t, samples+"expected.json"), &expected))
+		for name, file := range expected.Files {
+			payloadType, want := source, []totals{}
+			switch {
+			case strings.HasPrefix(name, "chart_"):
+				continue // OTE's website, not its service
+			case source == "ote":
+				payloadType, want = map[bool]string{true: "ote-gas", false: "ote-electricity"}[strings.Contains(name, "gas")], []totals{file.totals}
+			case source == "cnb":
+				want = []totals{{file.EuroCount, file.EuroSum}}
+			case file.Series != nil:
+				require.NoError(t, json.Unmarshal(file.Series, &want))
+			}
+			path := reference.Path(t, samples+name)
+			if strings.HasSuffix(file.Outcome, "error") {
+				_, stderr, code := run(t, "inspect", "--as", payloadType, path)
+				require.Equal(t, 1, code, name)
+				require.Contains(t, stderr, file.Message, name)
+				continue
+			}
+			var got, wanted []string
+			for _, s := range inspect(t, payloadType, path).Series {
+				sum := decimal.Zero
+				for _, p := range s.Points {
+					sum = sum.Add(p.Value)
+				}
+				if source != "cnb" || s.ID == "EUR" {
+					got = append(got, fmt.Sprint(len(s.Points), sum))
+				}
+				require.Contains(t, s.Unit, file.Unit, name)
+			}
+			for _, w := range want {
+				if file.Outcome == "data" {
+					wanted = append(wanted, fmt.Sprint(w.Count, w.Sum))
+				}
+			}
+			require.ElementsMatch(t, wanted, got, name)
+		}
 	}
 }

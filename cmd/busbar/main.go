@@ -18,6 +18,7 @@ type commands struct {
 	Inspect       inspectCommand       `cmd:"" help:"Decode a payload and print it as JSON."`
 	Import        importCommand        `cmd:"" help:"Decode files and store them."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new random password and end their sessions."`
+	RotateKey     rotateKeyCommand     `cmd:"" help:"Encrypt all credentials with a new key."`
 }
 
 func newParser() *kong.Kong {

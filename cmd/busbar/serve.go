@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/internal/config"
-	"github.com/busbar-energy/busbar/internal/secret"
 )
 
 type serveCommand struct {
@@ -52,14 +50,14 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 	defer func() { _ = listener.Close() }() // closed already, unless the start failed
 	options := app.Options{
 		PublicURL: strings.TrimSuffix(cmp.Or(settings.PublicURL, address), "/"), LocalURL: address,
-		AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout, Log: log, Now: time.Now,
+		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout, Log: log, Now: time.Now,
 	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
 			return err
 		}
 	}
-	if options.Key, err = loadKey(settings.EncryptionKey, settings.DataDir); err != nil {
+	if options.Key, err = loadKey(settings.EncryptionKey, keyPath(settings.DataDir)); err != nil {
 		return err
 	}
 	return app.WithStore(ctx, settings.Storage, log, func(store app.Store) error {
@@ -85,13 +83,6 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		})
 		return group.Wait()
 	})
-}
-
-func loadKey(text, dataDir string) (*secret.Key, error) {
-	if text != "" {
-		return secret.ParseKey(text)
-	}
-	return secret.KeyFile(filepath.Join(dataDir, "encryption.key"))
 }
 
 // listen also returns the URL under which this machine reaches the listener.

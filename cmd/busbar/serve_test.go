@@ -17,7 +17,6 @@ import (
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/handlers/api"
-	"github.com/busbar-energy/busbar/internal/secret"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
 )
@@ -55,6 +54,9 @@ func TestDemoOutlivesAKill(t *testing.T) {
 		require.Len(t, hub.All[api.Reading](client, "/v1/meters/"+meterID.String()+"/readings?resolution=P1D"), 366)
 	}
 	requireYear(year)
+	for _, series := range []string{"cz-electricity&currency=CZK", "cz-gas", "entsoe-de-lu", "energy-charts-fr"} {
+		require.NotEmpty(t, hub.All[api.Price](client, "/v1/energy-prices?series="+series), series)
+	}
 	before := len(hub.All[api.Permission](client, "/v1/permissions"))
 
 	control := hub.NewClient(t, d.SandboxURL+"/_control/"+utility.Provider, "")
@@ -101,7 +103,15 @@ func TestServeFromSetUpToLostPassword(t *testing.T) {
 	user.Form("/sign-in", "email", "admin@alpha.example", "password", words[len(words)-1]).Want(303)
 	require.Zero(t, first.stop(os.Interrupt))
 
-	_, stderr, code := run(t, append(serve, "--encryption-key", secret.NewKeyText())...)
+	oldKey, err := os.ReadFile(keyPath(storage[3]))
+	require.NoError(t, err)
+	stdout, _, code = run(t, append([]string{"rotate-key"}, storage...)...)
+	require.Zero(t, code)
+	require.Contains(t, stdout, "Encrypted 3 credentials", "those of the shared connections")
+	second, _ := start(t, "Busbar is running", serve...)
+	require.Zero(t, second.stop(os.Interrupt))
+
+	_, stderr, code := run(t, append(serve, "--encryption-key", string(oldKey))...)
 	require.Equal(t, 1, code)
 	require.Contains(t, stderr, "the encryption key is not the one")
 

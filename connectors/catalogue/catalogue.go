@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed *.yaml
 var Files embed.FS
+
+// Example is the definition that the operator's editor starts from. The sandbox plays it at /example-market/api.
+//
+//go:embed example/market.yaml
+var Example string

@@ -11,6 +11,9 @@ urls:
 auth:
   type: oauth2-code
 timeout: 60s
+check:
+  name: check service
+  path: /ReadServiceStatus
 fields:
   - name: clientId
     label: Client ID

@@ -17,23 +17,6 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 )
 
-func newClient(guard Guard) *http.Client {
-	return &http.Client{
-		// No proxy from the environment: the guard would see only the proxy's address.
-		Transport: &http.Transport{
-			DialContext: guard.DialContext, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 256 << 10,
-		},
-		// A redirect that would take credentials elsewhere, or turn a POST into a GET, is the final reply.
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if len(via) > 5 || next.Method != via[0].Method || connection.Origin(next.URL) != connection.Origin(via[0].URL) {
-				return http.ErrUseLastResponse
-			}
-			return nil
-		},
-	}
-}
-
 // attempt sends the request once and fills in what the call log keeps of it.
 func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Request, auth credentials, call *connection.Call) *connection.Failure {
 	hide := newRedactor(target, auth)
@@ -41,7 +24,8 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	reply, err := i.send(ctx, target, req, auth, func(u *url.URL) { call.URL = hide.text(u.String()) })
 	call.Duration, call.Status, call.ReplySize = time.Since(began), reply.Status, int64(len(reply.Body))
 
-	accepted := reply.Status/100 == 2
+	reply.CallID = call.ID
+	accepted := reply.Status/100 == 2 || (err == nil && req.Accepts != nil && req.Accepts(reply))
 	if !req.forToken {
 		call.Request = hide.body(req.Body)
 		if req.Subject == uuid.Nil || !accepted {
@@ -53,7 +37,9 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	case err != nil:
 		failure = unanswered(err, target.Provider)
 	case !accepted:
-		failure = i.refused(req, reply)
+		if failure = i.refused(req, reply); req.Explain != nil {
+			req.Explain(reply, failure)
+		}
 	default:
 		if err = req.Read(reply); err == nil {
 			return nil
@@ -78,8 +64,12 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 		}
 		u = u.JoinPath(url.PathEscape(segment))
 	}
+	if req.trailingSlash {
+		u = u.JoinPath("/")
+	}
 	query := u.Query()
 	maps.Copy(query, req.Query)
+	maps.Copy(query, auth.query)
 	u.RawQuery = query.Encode()
 	note(u)
 	if err := i.guard.checkScheme(u); err != nil {
@@ -93,9 +83,16 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 		return Reply{}, err
 	}
 	out.Header.Set("User-Agent", "Busbar")
+	for name, template := range target.Provider.Headers {
+		out.Header.Set(name, target.Placeholders().Expand(template, nil))
+	}
 	maps.Copy(out.Header, req.Header)
 	maps.Copy(out.Header, auth.header)
-	res, err := i.client.Do(out)
+	client, err := i.clients.of(target)
+	if err != nil {
+		return Reply{}, err
+	}
+	res, err := client.Do(out)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -15,6 +15,7 @@ import (
 // credentials are what authenticates one attempt.
 type credentials struct {
 	header  http.Header
+	query   url.Values
 	token   string   // the access token, if a fresh one could be had
 	secrets []string // what must stay out of the log, besides the connection's own secrets
 }
@@ -32,11 +33,27 @@ func basic(user, password string) credentials {
 func (i *Invoker) authenticate(ctx context.Context, target *connection.Target, req Request, refused string) (credentials, error) {
 	if req.forToken {
 		// RFC 6749, section 2.3.1: both parts are form-encoded first.
-		auth := basic(url.QueryEscape(target.Value("clientId")), url.QueryEscape(target.Value("clientSecret")))
+		auth := basic(url.QueryEscape(target.Value(connection.ClientIDField)), url.QueryEscape(target.Value(connection.ClientSecretField)))
 		form, _ := url.ParseQuery(string(req.Body)) // we encoded it
 		auth.secrets = append(auth.secrets, form.Get("code"), form.Get("refresh_token"))
 		return auth, nil
 	}
+	switch auth := target.Provider.Auth; {
+	case auth.UsesTokenURL():
+		return i.authenticateByToken(ctx, target, req, refused)
+	case auth.Type == connection.Basic:
+		return basic(target.Value(connection.UsernameField), target.Value(connection.PasswordField)), nil
+	case auth.Type == connection.Bearer:
+		return bearer(target.Value(connection.TokenField)), nil
+	case auth.Type == connection.APIKey && auth.Query != "":
+		return credentials{query: url.Values{auth.Query: {target.Value(connection.APIKeyField)}}}, nil
+	case auth.Type == connection.APIKey:
+		return credentials{header: http.Header{auth.Header: {target.Value(connection.APIKeyField)}}}, nil
+	}
+	return credentials{}, nil
+}
+
+func (i *Invoker) authenticateByToken(ctx context.Context, target *connection.Target, req Request, refused string) (credentials, error) {
 	owner := req.Subject
 	if owner == uuid.Nil || req.AsClient {
 		owner = target.ID

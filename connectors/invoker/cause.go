@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -27,6 +28,9 @@ func unanswered(err error, p connection.Provider) *connection.Failure {
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &connection.Failure{Message: "the provider's certificate is not trusted: " + untrusted.Err.Error()}
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return &connection.Failure{Message: "the provider refused the TLS connection; check the client certificate (" + alert.Err.Error() + ")"}
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // the wrapper repeats the URL

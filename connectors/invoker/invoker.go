@@ -31,18 +31,18 @@ type Invoker struct {
 	db          *postgres.DB
 	connections *connection.Service
 	guard       Guard
-	client      *http.Client
+	clients     *clients
 	log         *slog.Logger
 	now         func() time.Time
 }
 
 // New returns an Invoker.
 func New(db *postgres.DB, connections *connection.Service, guard Guard, log *slog.Logger, now func() time.Time) *Invoker {
-	return &Invoker{db: db, connections: connections, guard: guard, client: newClient(guard), log: log, now: now}
+	return &Invoker{db: db, connections: connections, guard: guard, clients: &clients{guard: guard}, log: log, now: now}
 }
 
 // Close drops idle connections.
-func (i *Invoker) Close() { i.client.CloseIdleConnections() }
+func (i *Invoker) Close() { i.clients.closeIdle() }
 
 // Request is a call to one of a provider's URLs.
 type Request struct {
@@ -59,9 +59,14 @@ type Request struct {
 	AsClient bool
 	// Read takes a 2xx reply. Its error fails the call; a *connection.Failure can ask for a retry.
 	Read func(Reply) error
+	// Accepts, if set, has Read take some other replies too.
+	Accepts func(Reply) bool
+	// Explain, if set, can improve the failure of a reply that is not accepted, from what its body says.
+	Explain func(Reply, *connection.Failure)
 
 	// forToken marks a call to the token endpoint, which carries client credentials and has no body logged.
-	forToken bool
+	forToken      bool
+	trailingSlash bool
 }
 
 // Reply is a provider's whole answer.
@@ -69,13 +74,14 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	CallID uuid.UUID // its row in the call log
 }
 
 // Do makes the call, with up to three attempts. Unless ctx ended or the database failed, its error is a *connection.Failure.
 func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request) error {
 	req.Method, req.URL = cmp.Or(req.Method, http.MethodGet), cmp.Or(req.URL, connection.APIURL)
-	if !target.Enabled {
-		return i.skip(ctx, target, req, "the connection is disabled")
+	if why := target.Barred(); why != "" {
+		return i.skip(ctx, target, req, why)
 	}
 	var refused string // the access token that drew a 401
 	for attempt := 1; ; attempt++ {
@@ -121,7 +127,11 @@ func (i *Invoker) newCall(target *connection.Target, req Request, attempt int) *
 func (i *Invoker) skip(ctx context.Context, target *connection.Target, req Request, why string) error {
 	call := i.newCall(target, req, 1)
 	call.Outcome, call.Cause = connection.Skipped, why
-	if err := i.connections.Record(ctx, call); err != nil {
+	err := i.connections.Record(ctx, call)
+	if err == nil && target.Enabled && why == target.Barred() {
+		err = i.connections.SetHealth(ctx, target, why)
+	}
+	if err != nil {
 		return err
 	}
 	return &connection.Failure{Message: why}
@@ -144,9 +154,9 @@ func (i *Invoker) record(ctx context.Context, target *connection.Target, call *c
 	if failure != nil {
 		i.log.ErrorContext(ctx, "call to an external provider failed after retries were exhausted",
 			"provider", target.ProviderID, "connection", target.ID, "operation", call.Operation, "attempts", call.Attempt, "cause", call.Cause)
-		if failure.Personal {
-			return nil
-		}
+	}
+	if target.InRun || (failure != nil && failure.Personal) {
+		return nil
 	}
 	return i.connections.SetHealth(ctx, target, call.Cause)
 }

@@ -36,7 +36,7 @@ func AuthorizeURL(target *connection.Target, redirectURI, scope, state string) (
 	}
 	query := u.Query()
 	maps.Copy(query, url.Values{
-		"response_type": {"code"}, "client_id": {target.Value("clientId")},
+		"response_type": {"code"}, "client_id": {target.Value(connection.ClientIDField)},
 		"redirect_uri": {redirectURI}, "scope": {scope}, "state": {state},
 	})
 	u.RawQuery = query.Encode()
@@ -81,10 +81,16 @@ func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, o
 
 func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uuid.UUID, token *connection.Token) error {
 	subject, store := owner, connection.Tokens.Replace
-	operation, form := "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}}
 	if owner == target.ID {
 		subject, store = uuid.Nil, connection.Tokens.Put
+	}
+	token.Refresh = cmp.Or(token.Refresh, target.Value(connection.RefreshTokenField))
+	operation, form := "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}}
+	if auth := target.Provider.Auth; owner == target.ID && auth.Type != connection.OAuthRefresh {
 		operation, form = "get token", url.Values{"grant_type": {"client_credentials"}}
+		if auth.Scope != "" {
+			form.Set("scope", auth.Scope)
+		}
 	}
 	fresh, err := i.requestToken(ctx, target, subject, operation, form)
 	if err != nil {

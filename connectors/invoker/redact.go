@@ -2,7 +2,6 @@ package invoker
 
 import (
 	"cmp"
-	"encoding/json"
 	"html"
 	"maps"
 	"net/url"
@@ -28,8 +27,7 @@ func newRedactor(target *connection.Target, auth credentials) redactor {
 		if secret == "" {
 			continue
 		}
-		quoted, _ := json.Marshal(secret) // a string always encodes
-		inJSON := string(quoted[1 : len(quoted)-1])
+		inJSON := escapeJSON(secret)
 		r = append(r, secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 	}
 	// Longest first, as one secret may be part of another.

@@ -45,6 +45,21 @@ type Call struct {
 	Request      string
 	Reply        string
 	ReplySize    int64
+	Result       *Result `bun:",type:jsonb"`
+}
+
+// Result is what a successful call produced.
+type Result struct {
+	Summary string    `json:"summary"`
+	Series  string    `json:"series,omitempty" doc:"The key of the price series that it wrote to"`
+	From    time.Time `json:"from,omitzero" required:"false"`
+	To      time.Time `json:"to,omitzero" required:"false"`
+}
+
+// NoteResult links a call to what it produced, in the transaction that stores that.
+func NoteResult(ctx context.Context, tx *postgres.Tx, call uuid.UUID, result Result) error {
+	_, err := tx.NewUpdate().Model(&Call{ID: call, Result: &result}).Column("result").WherePK().Exec(ctx)
+	return err
 }
 
 // Record logs an attempt, outside any transaction of the caller's, so that it outlives a rollback.

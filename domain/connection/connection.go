@@ -5,6 +5,7 @@ package connection
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/queue"
 )
 
 // Connection is a provider together with one owner's settings and credentials.
@@ -28,6 +30,13 @@ type Connection struct {
 	CreatedAt    time.Time
 	FailingSince time.Time `bun:",nullzero"` // zero while it works
 	Failure      string    // the cause, in plain words
+
+	DueAt    time.Time       `bun:",nullzero"` // when the next step of a run is due; zero if none is scheduled
+	Turn     int             // counts the steps begun
+	Running  bool            // a run has begun and has more steps
+	Failures int             // runs that failed in a row
+	Progress json.RawMessage `bun:",type:jsonb,nullzero"`
+	RanAt    time.Time       `bun:",nullzero"` // when a run last ended well
 }
 
 // Notice is the payload of the events about a connection.
@@ -52,53 +61,75 @@ type Service struct {
 	Vault *Vault
 
 	db     *postgres.DB
+	queue  *queue.Queue
 	events *event.Log
 	now    func() time.Time
 }
 
 // NewService returns a Service.
-func NewService(db *postgres.DB, catalogue *Catalogue, vault *Vault, events *event.Log, now func() time.Time) *Service {
-	return &Service{Catalogue: catalogue, Vault: vault, db: db, events: events, now: now}
+func NewService(db *postgres.DB, jobs *queue.Queue, catalogue *Catalogue, vault *Vault, events *event.Log, now func() time.Time) *Service {
+	return &Service{Catalogue: catalogue, Vault: vault, db: db, queue: jobs, events: events, now: now}
 }
 
 // Edit is a change to a connection. What is nil or left out stays as it is, and so does a secret that is empty.
 type Edit struct {
-	Name    *string
-	Enabled *bool
-	Values  Values
+	Category string // if given, it must be the provider's
+	Name     *string
+	Enabled  *bool
+	Values   Values
 }
 
-// Create adds a connection, by default enabled and named after its provider.
+// OpenTo reports whether a tenant, or the installation, can connect to the provider.
+func (p Provider) OpenTo(t tenant.ID) bool {
+	if t == tenant.Installation {
+		return !p.Retired && (p.Category == MarketData || p.Category == OpenData)
+	}
+	return !p.Retired && !p.Shared
+}
+
+// Create adds a connection, by default enabled and named after its series or provider. One with a series runs at once.
 func (s *Service) Create(ctx context.Context, t tenant.ID, providerID string, edit Edit) (Connection, error) {
-	p, err := s.Provider(providerID)
-	if err != nil {
+	p, err := s.Provider(ctx, providerID)
+	if fault.KindOf(err) == fault.NotFound || (err == nil && !p.OpenTo(t)) {
+		return Connection{}, fault.OnField(fault.Invalid, "provider", "%.80q is not a provider that you can connect to", providerID)
+	} else if err != nil {
 		return Connection{}, err
 	}
 	c := Connection{ID: postgres.NewID(), TenantID: t, ProviderID: p.ID, Name: p.Name, Enabled: true, CreatedAt: s.now()}
+	if p.Series != nil {
+		c.Name = p.Placeholders(edit.Values).Expand(p.Series.Name, nil)
+	}
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error { return s.save(ctx, tx, &c, p, sealedFields{}, edit) })
 	return c, err
 }
 
-// Update changes a connection.
-func (s *Service) Update(ctx context.Context, t tenant.ID, id uuid.UUID, edit Edit) (c Connection, err error) {
-	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if err := tx.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).For("NO KEY UPDATE").Scan(ctx); err != nil {
-			return postgres.Found(err, "connection")
-		}
-		p, err := s.Provider(c.ProviderID)
-		if err != nil {
-			return err
-		}
+// Update changes a connection. One with a series then runs at once, unless it is disabled.
+func (s *Service) Update(ctx context.Context, t tenant.ID, id uuid.UUID, edit Edit) (Connection, error) {
+	return s.change(ctx, t, id, func(tx *postgres.Tx, c *Connection, p Provider) error {
 		old, err := fields.Get(ctx, s.Vault, tx, c.ID)
 		if err != nil {
 			return err
 		}
-		return s.save(ctx, tx, &c, p, old, edit)
+		return s.save(ctx, tx, c, p, old, edit)
+	})
+}
+
+// change runs fn under the connection's row lock.
+func (s *Service) change(ctx context.Context, t tenant.ID, id uuid.UUID, fn func(*postgres.Tx, *Connection, Provider) error) (c Connection, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := tx.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).For("NO KEY UPDATE").Scan(ctx); err != nil {
+			return postgres.Found(err, "connection")
+		}
+		p, err := s.provider(ctx, tx, c.ProviderID)
+		if err != nil {
+			return err
+		}
+		return fn(tx, &c, p)
 	})
 	return c, err
 }
 
-func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Provider, secrets sealedFields, edit Edit) error {
+func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Provider, old sealedFields, edit Edit) error {
 	if edit.Name != nil {
 		c.Name = strings.TrimSpace(*edit.Name)
 	}
@@ -107,8 +138,10 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	}
 	var checks fault.Checks
 	checks.Text("name", c.Name, 100)
+	checks.Require(edit.Category == "" || p.Category.Is(edit.Category), "category", "must be %s for this provider", p.Category)
+	secrets := old
 	if edit.Values != nil || c.Settings == nil { // a connection can be disabled whatever state its fields are in
-		c.Settings, secrets = p.merge(&checks, edit.Values, c.Settings, secrets)
+		c.Settings, secrets = p.merge(&checks, edit.Values, c.Settings, old)
 	}
 	if err := checks.Err(); err != nil {
 		return err
@@ -118,12 +151,18 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	} else if err != nil {
 		return fmt.Errorf("store a connection: %w", err)
 	}
-	if edit.Values != nil { // a token that the old values earned must not hide that the new ones are wrong
+	// A token that the old values earned would hide that the new ones are wrong. But if the
+	// refresh token that was entered is still the same, it may be spent, and the token holds its successor.
+	refresh := secrets.Values[RefreshTokenField.Name]
+	if edit.Values != nil && (refresh == "" || refresh != old.Values[RefreshTokenField.Name]) {
 		if err := Forget(ctx, tx, c.ID); err != nil {
 			return err
 		}
 	}
 	if err := fields.Put(ctx, s.Vault, tx, c.ID, secrets); err != nil {
+		return err
+	}
+	if err := s.schedule(ctx, tx, c, c.Enabled && p.Series != nil); err != nil {
 		return err
 	}
 	return s.announce(ctx, tx, Changed, *c)

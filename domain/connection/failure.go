@@ -1,8 +1,14 @@
 package connection
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // Failure is why a call gave no result. Its message is fit for users and holds no secret.
@@ -30,6 +36,19 @@ func FailureOf(err error) Failure {
 		return *f
 	}
 	return Failure{}
+}
+
+// Explain returns why background work on a record failed, in words for users. An internal error is logged instead.
+func Explain(ctx context.Context, log *slog.Logger, record uuid.UUID, err error) Failure {
+	failure := FailureOf(err)
+	if failure.Message == "" {
+		log.ErrorContext(ctx, "background work failed", "record", record, "error", err)
+		if failure.Message = err.Error(); fault.KindOf(err) == fault.Internal {
+			failure.Message = "an internal error, which is in the server's log"
+		}
+	}
+	failure.Message = fault.Storable(failure.Message)
+	return failure
 }
 
 // Backoff returns how long work that has failed so many times in a row waits:

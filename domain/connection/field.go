@@ -2,6 +2,8 @@ package connection
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"maps"
 	"slices"
 	"strings"
@@ -19,21 +21,25 @@ const (
 	SecretField FieldType = "secret" // encrypted, and never shown again
 	SelectField FieldType = "select"
 	ZoneField   FieldType = "timezone"
+
+	KeyPairField      FieldType = "key-pair" // a secret: a certificate and its key, in PEM
+	CertificatesField FieldType = "certificates"
 )
 
 // Field is one input of a provider's connection form.
 type Field struct {
-	Name     string    `json:"name"`
-	Label    string    `json:"label"`
-	Type     FieldType `json:"type,omitempty"`
-	Help     string    `json:"help,omitempty"`
-	Optional bool      `json:"optional,omitempty"`
-	Default  string    `json:"default,omitempty"`
-	Options  []string  `json:"options,omitempty"`
+	Name     string            `json:"name"`
+	Label    string            `json:"label"`
+	Type     FieldType         `json:"type,omitempty"`
+	Help     string            `json:"help,omitempty"`
+	Optional bool              `json:"optional,omitempty"`
+	Default  string            `json:"default,omitempty"`
+	Options  []string          `json:"options,omitempty"`
+	Table    map[string]Values `json:"table,omitempty"` // more values for each option
 }
 
 // Secret reports whether the field's value is a credential.
-func (f Field) Secret() bool { return f.Type == SecretField }
+func (f Field) Secret() bool { return f.Type == SecretField || f.Type == KeyPairField }
 
 // Values are the values of fields, by name.
 type Values map[string]string
@@ -47,6 +53,11 @@ func (f Field) check(checks *fault.Checks, value string) {
 		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
 	case f.Type == SelectField:
 		checks.Require(slices.Contains(f.Options, value), f.Name, "must be one of %s", strings.Join(f.Options, ", "))
+	case f.Type == KeyPairField:
+		_, err := tls.X509KeyPair([]byte(value), []byte(value))
+		checks.Require(err == nil, f.Name, "must be a certificate and its unencrypted key, in PEM")
+	case f.Type == CertificatesField:
+		checks.Require(x509.NewCertPool().AppendCertsFromPEM([]byte(value)) && !strings.Contains(value, "PRIVATE KEY"), f.Name, "must be certificates in PEM")
 	case f.Type == ZoneField:
 		_, err := calendar.Zone(value)
 		checks.Require(err == nil, f.Name, "must be a time zone such as America/New_York")
@@ -68,6 +79,9 @@ func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old s
 				value = oldSettings[f.Name]
 			}
 			settings[f.Name] = cmp.Or(strings.TrimSpace(value), f.Default)
+			if i := slices.IndexFunc(f.Options, func(o string) bool { return strings.EqualFold(o, settings[f.Name]) }); i >= 0 {
+				settings[f.Name] = f.Options[i]
+			}
 			f.check(checks, settings[f.Name])
 		}
 	}

@@ -1,42 +1,52 @@
 package connection
 
 import (
-	"fmt"
-	"io/fs"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/busbar-energy/busbar/internal/fault"
 )
-
-var hostPattern = regexp.MustCompile(`^([\pL\d_.-]+|\[[\da-fA-F:.]+\])(:\d+)?$`)
 
 // Category is the kind of data that a provider has.
 type Category string
 
 // The categories.
 const (
-	Grid Category = "grid" // a permission administrator, reached only with a customer's consent
+	Grid       Category = "grid" // a permission administrator, reached only with a customer's consent
+	Billing    Category = "billing"
+	MarketData Category = "market-data"
+	OpenData   Category = "open-data"
 )
 
-// Provider is the definition of an outside system.
+// Is reports whether text names the category, however it is spelled: "Market data", MARKET_DATA or just market.
+func (c Category) Is(text string) bool {
+	bare := strings.NewReplacer("-", "", "_", "", " ", "", "data", "")
+	return bare.Replace(strings.ToLower(text)) == bare.Replace(string(c))
+}
+
+// Provider is the definition of an outside system. provider.schema.json documents each member.
 type Provider struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Category    Category `json:"category"`
-	Description string   `json:"description,omitempty"`
-	// URLs are the only places that a connection calls, by name. "{field}" stands for a connection's setting.
-	URLs   map[string]string `json:"urls"`
-	Auth   Auth              `json:"auth"`
-	Fields []Field           `json:"fields,omitempty"`
-	// Timeout bounds one attempt, reply included.
-	Timeout       time.Duration `json:"timeout"`
-	MaxReplyBytes int64         `json:"maxReplyBytes"`
+	ID            string            `json:"id"`
+	Name          string            `json:"name"`
+	Category      Category          `json:"category"`
+	Description   string            `json:"description"`
+	Terms         string            `json:"terms"`
+	Shared        bool              `json:"shared"`
+	URLs          map[string]string `json:"urls"`
+	Auth          Auth              `json:"auth"`
+	Headers       map[string]string `json:"headers"`
+	Fields        []Field           `json:"fields"`
+	Timeout       time.Duration     `json:"timeout"`
+	MaxReplyBytes int64             `json:"maxReplyBytes"`
+	Check         *Endpoint         `json:"check"`
+	Series        *Series           `json:"series"`
+
+	Source  string `json:"-"` // the definition as it was written
+	BuiltIn bool   `json:"-"`
+	Edited  bool   `json:"-"` // the operator has changed a built-in definition
+	Retired bool   `json:"-"`
 }
 
 // The names of the URLs that have a fixed meaning.
@@ -46,71 +56,34 @@ const (
 	TokenURL     = "token"
 )
 
-// Auth says how calls are authenticated.
-type Auth struct {
-	Type AuthType `json:"type"`
-}
-
-// AuthType is an authentication scheme.
-type AuthType string
-
-// The schemes.
-const (
-	// OAuthCode uses one token per customer, from the fields clientId and clientSecret.
-	OAuthCode AuthType = "oauth2-code"
-)
-
-// Catalogue holds the providers.
-type Catalogue struct {
-	providers []Provider
-	// standIn, if set, replaces every URL of the built-in providers by standIn/provider/name.
-	standIn *url.URL
-}
-
-// NewCatalogue reads the built-in definitions, *.yaml in files.
-func NewCatalogue(files fs.FS, standIn *url.URL) (*Catalogue, error) {
-	names, err := fs.Glob(files, "*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	c := &Catalogue{standIn: standIn}
-	for _, name := range names {
-		text, err := fs.ReadFile(files, name)
-		if err != nil {
-			return nil, err
-		}
-		p := Provider{Timeout: 30 * time.Second, MaxReplyBytes: 32 << 20}
-		if err := yaml.UnmarshalWithOptions(text, &p, yaml.Strict()); err != nil {
-			return nil, fmt.Errorf("provider %s: %w", name, err)
-		}
-		c.providers = append(c.providers, p)
-	}
-	return c, nil
-}
-
-// Providers returns all providers.
-func (c *Catalogue) Providers() []Provider { return c.providers }
-
-// Provider returns one provider, or an Invalid fault on the field "provider".
-func (c *Catalogue) Provider(id string) (Provider, error) {
-	i := slices.IndexFunc(c.providers, func(p Provider) bool { return p.ID == id })
-	if i < 0 {
-		return Provider{}, fault.OnField(fault.Invalid, "provider", "no provider has the id %q", id)
-	}
-	return c.providers[i], nil
+// Series says how a connection keeps one series of prices or other values up to date.
+type Series struct {
+	Key         string        `json:"key"`
+	Name        string        `json:"name"`
+	TimeZone    string        `json:"timeZone"`
+	MarketZone  string        `json:"marketZone"`
+	Market      string        `json:"market"`
+	Currency    string        `json:"currency"`
+	Unit        string        `json:"unit"`
+	DayStart    string        `json:"dayStart"`
+	History     string        `json:"history"`
+	DaysAhead   int           `json:"daysAhead"`
+	PublishedAt string        `json:"publishedAt"`
+	Moving      bool          `json:"moving"`
+	DaysOff     bool          `json:"daysOff"`
+	Pause       time.Duration `json:"pause"`
+	Endpoints   []Endpoint    `json:"endpoints"`
 }
 
 // url returns the named URL with a connection's settings filled in.
 func (p Provider) url(name string, settings Values) (*url.URL, error) {
-	text := p.URLs[name]
+	values := p.Placeholders(settings)
 	for _, f := range p.Fields {
-		value := settings[f.Name]
 		if f.Type != URLField {
-			value = url.PathEscape(value)
+			values[f.Name] = url.PathEscape(values[f.Name])
 		}
-		text = strings.ReplaceAll(text, "{"+f.Name+"}", value)
 	}
-	u, ok := parseWebURL(text)
+	u, ok := parseWebURL(values.Expand(p.URLs[name], nil))
 	if !ok {
 		return nil, fault.New(fault.Invalid, "the provider's %s URL is not a web address", name)
 	}
@@ -129,6 +102,8 @@ func (p Provider) origins(settings Values) (all Origins) {
 
 // Origin returns a URL's scheme, host and port.
 func Origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
+
+var hostPattern = regexp.MustCompile(`^([\pL\d_.-]+|\[[\da-fA-F:.]+\])(:\d+)?$`)
 
 func parseWebURL(text string) (*url.URL, bool) {
 	u, err := url.Parse(text)

@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 
@@ -14,48 +15,90 @@ type Target struct {
 	Connection
 	Provider Provider
 	Secrets  Values
+	// InRun says that the run as a whole decides the connection's health, and not each call.
+	InRun bool
 
-	catalogue *Catalogue
+	enteredFor Origins
+	standIn    *url.URL
 }
 
-// Open returns the target of a connection, also of a disabled one: the invoker logs its calls as skipped.
+// Open returns the target of a connection, also of one that is barred: the invoker logs its calls as skipped.
 func (s *Service) Open(ctx context.Context, t tenant.ID, id uuid.UUID) (*Target, error) {
 	c, err := s.Get(ctx, t, id)
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.Provider(c.ProviderID)
+	p, err := s.Provider(ctx, c.ProviderID)
 	if err != nil {
 		return nil, err
 	}
+	target := s.target(c, p)
 	secrets, err := fields.Get(ctx, s.Vault, s.db, c.ID)
+	target.Secrets, target.enteredFor = secrets.Values, secrets.Origins
+	return target, err
+}
+
+// Targets returns the tenant's connections by name, each with its provider but without its secrets: enough for URLs, but not for calls.
+func (s *Service) Targets(ctx context.Context, t tenant.ID) ([]*Target, error) {
+	all, err := s.List(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	return &Target{Connection: c, Provider: p, Secrets: secrets.Values, catalogue: s.Catalogue}, nil
+	targets, providers := make([]*Target, len(all)), map[string]Provider{}
+	for i, c := range all {
+		if _, loaded := providers[c.ProviderID]; !loaded {
+			if providers[c.ProviderID], err = s.Provider(ctx, c.ProviderID); err != nil {
+				return nil, err
+			}
+		}
+		targets[i] = s.target(c, providers[c.ProviderID])
+	}
+	return targets, nil
+}
+
+func (s *Service) target(c Connection, p Provider) *Target {
+	target := &Target{Connection: c, Provider: p}
+	if p.BuiltIn {
+		target.standIn = s.standIn
+	}
+	return target
+}
+
+// Barred returns why no call may be made, or "".
+func (t *Target) Barred() string {
+	switch {
+	case !t.Enabled:
+		return "the connection is disabled"
+	case t.Provider.Retired:
+		return "the operator has retired the provider"
+	}
+	for _, f := range t.Provider.Fields {
+		if t.Value(f) == "" && !f.Optional {
+			return "the provider's definition has changed; edit the connection and fill in " + f.Label
+		}
+	}
+	for _, secret := range t.Secrets {
+		if secret != "" && !t.enteredFor.Cover(t.Origins()) {
+			return "the provider's definition names a new host; edit the connection and enter its credentials again"
+		}
+	}
+	return ""
 }
 
 // URL returns the provider's URL of that name.
-func (t *Target) URL(name string) (*url.URL, error) { return t.catalogue.URL(t.Connection, name) }
-
-// URL returns the URL of that name which a connection calls.
-func (c *Catalogue) URL(conn Connection, name string) (*url.URL, error) {
-	if c.standIn != nil {
-		return c.standIn.JoinPath(conn.ProviderID, name), nil
+func (t *Target) URL(name string) (*url.URL, error) {
+	if t.standIn != nil {
+		return t.standIn.JoinPath(t.ProviderID, name), nil
 	}
-	p, err := c.Provider(conn.ProviderID)
-	if err != nil {
-		return nil, err
-	}
-	return p.url(name, conn.Settings)
+	return t.Provider.url(name, t.Settings)
 }
 
 // Value returns a field's value, secret or not.
-func (t *Target) Value(name string) string {
-	if secret, ok := t.Secrets[name]; ok {
-		return secret
+func (t *Target) Value(f Field) string {
+	if f.Secret() {
+		return t.Secrets[f.Name]
 	}
-	return t.Settings[name]
+	return cmp.Or(t.Settings[f.Name], f.Default)
 }
 
 // Origins returns where the target's credentials go.

@@ -18,28 +18,28 @@ import (
 // Vault keeps credentials encrypted, in a table of their own. Each is bound to
 // its owner, a connection or a permission, and does not open for another.
 type Vault struct {
-	key *secret.Key
+	key   *secret.Key
+	check []byte // the database's key check, which a rotation changes
 	// InstallationID is the same for as long as the database lives.
 	InstallationID uuid.UUID
 }
 
 // ErrWrongKey refuses a key other than the one that the database's credentials are encrypted with.
-var ErrWrongKey = errors.New("the encryption key is not the one that this database was set up with; " +
-	"restore encryption.key in the data folder, or set BUSBAR_ENCRYPTION_KEY")
+var ErrWrongKey = errors.New("the encryption key is not the one that this database uses; " +
+	"restore encryption.key in the data folder, set BUSBAR_ENCRYPTION_KEY, or finish an interrupted busbar rotate-key")
 
 const keyCheckOwner = "installation"
 
 // OpenVault ties a new database to the key, and returns ErrWrongKey if it is tied to another.
 func OpenVault(ctx context.Context, db *postgres.DB, key *secret.Key) (*Vault, error) {
 	v := &Vault{key: key}
-	var check []byte
 	err := db.NewRaw(`
 		INSERT INTO installation (id, key_check) VALUES (?, ?) ON CONFLICT (singleton) DO UPDATE SET singleton = true
-		RETURNING id, key_check`, uuid.New(), key.Seal(keyCheckOwner, nil)).Scan(ctx, &v.InstallationID, &check)
+		RETURNING id, key_check`, uuid.New(), key.Seal(keyCheckOwner, nil)).Scan(ctx, &v.InstallationID, &v.check)
 	if err != nil {
 		return nil, fmt.Errorf("check the encryption key: %w", err)
 	}
-	if _, err := key.Open(keyCheckOwner, check); err != nil {
+	if _, err := key.Open(keyCheckOwner, v.check); err != nil {
 		return nil, ErrWrongKey
 	}
 	return v, nil
@@ -83,12 +83,12 @@ func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID)
 // Put stores the owner's credential.
 func (s Slot[T]) Put(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
 	return s.write(ctx, v, db, owner, value,
-		"INSERT INTO credentials VALUES (?0, ?1, ?2) ON CONFLICT (owner_id, kind) DO UPDATE SET sealed = excluded.sealed")
+		"INSERT INTO credentials SELECT ?0, ?1, ?2 FROM current ON CONFLICT (owner_id, kind) DO UPDATE SET sealed = excluded.sealed")
 }
 
 // Replace is Put, but never brings back a credential that was deleted meanwhile.
 func (s Slot[T]) Replace(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
-	return s.write(ctx, v, db, owner, value, "UPDATE credentials SET sealed = ?2 WHERE owner_id = ?0 AND kind = ?1")
+	return s.write(ctx, v, db, owner, value, "UPDATE credentials SET sealed = ?2 FROM current WHERE owner_id = ?0 AND kind = ?1")
 }
 
 func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T, query string) error {
@@ -96,8 +96,14 @@ func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUI
 	if err != nil {
 		return err
 	}
-	res, err := db.ExecContext(ctx, query, owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain))
-	return postgres.Found(postgres.Touched(res, err), "credential")
+	// After a rotation, nothing is written with the old key.
+	var current bool
+	err = db.NewRaw("WITH current AS (SELECT FROM installation WHERE key_check = ?3), written AS ("+query+") SELECT EXISTS (SELECT FROM current)",
+		owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain), v.check).Scan(ctx, &current)
+	if err == nil && !current {
+		return ErrWrongKey
+	}
+	return err
 }
 
 // Forget deletes all credentials of an owner.

@@ -102,9 +102,9 @@ func checkUnanswered(ctx context.Context, db bun.IDB, link uuid.UUID) error {
 }
 
 // Destinations returns the origins to which Choose may send the customer.
-func (s *Service) Destinations(p Proposal) (origins []string) {
+func (p Proposal) Destinations() (origins []string) {
 	for _, offer := range p.Offers {
-		if u, err := s.deps.Connections.URL(offer.Connection, connection.AuthorizeURL); err == nil {
+		if u, err := offer.Connection.URL(connection.AuthorizeURL); err == nil {
 			origins = append(origins, connection.Origin(u))
 		}
 	}

@@ -12,17 +12,17 @@ import (
 // Offer is what one of a tenant's permission administrators would deliver for a data need.
 type Offer struct {
 	Calculation
-	Connection connection.Connection
+	Connection *connection.Target // without its secrets
 	Region     RegionInfo
 }
 
 // Offers returns an offer for each of the tenant's enabled grid connections, supported or not.
 func (s *Service) Offers(ctx context.Context, need Need) ([]Offer, error) {
-	connections, err := s.deps.Connections.List(ctx, need.TenantID)
+	targets, err := s.deps.Connections.Targets(ctx, need.TenantID)
 	var offers []Offer
-	for _, c := range connections {
-		if region, err := s.Region(c.ProviderID); err == nil && c.Enabled {
-			offers = append(offers, Offer{need.Calculate(region.Info(), s.today()), c, region.Info()})
+	for _, target := range targets {
+		if region, err := s.Region(target.ProviderID); err == nil && target.Enabled && !target.Provider.Retired {
+			offers = append(offers, Offer{need.Calculate(region.Info(), s.today()), target, region.Info()})
 		}
 	}
 	return offers, err

@@ -11,8 +11,6 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/busbar-energy/busbar/domain/connection"
-	"github.com/busbar-energy/busbar/domain/event"
-	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/lease"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -31,27 +29,20 @@ const sweepBatch = 200
 
 // StepArgs is the job that takes a permission's next step, whichever that is.
 type StepArgs struct {
-	ID uuid.UUID `json:"id" river:"unique"`
-	// Turn goes up as a step begins, so a job that still runs, or whose process was killed, is no twin of the next.
-	Turn int `json:"turn" river:"unique"`
-
-	queue string
+	queue.Step
 }
 
 // Kind names the job.
 func (StepArgs) Kind() string { return "permission.step" }
 
-// InsertOpts makes the job unique.
-func (a StepArgs) InsertOpts() river.InsertOpts { return queue.Once(a.queue) }
-
 func (p *Permission) nextStep() StepArgs {
-	switch {
-	case p.Status != Accepted:
-		return StepArgs{p.ID, p.Turn, ConsentQueue}
-	case p.Progress.Cursor.IsZero():
-		return StepArgs{p.ID, p.Turn, DataQueue}
+	step := queue.Step{ID: p.ID, Turn: p.Turn, Tenant: p.TenantID, Provider: p.RegionID, Lane: p.Via, Queue: BackfillQueue}
+	if p.Status != Accepted {
+		step.Queue = ConsentQueue
+	} else if p.Progress.Cursor.IsZero() {
+		step.Queue = DataQueue
 	}
-	return StepArgs{p.ID, p.Turn, BackfillQueue}
+	return StepArgs{step}
 }
 
 // result is what a step's calls have found out, ready to be committed.
@@ -112,16 +103,9 @@ func (s *Service) work(ctx context.Context, p Permission) (_ result, err error) 
 }
 
 func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
-	failure, ok := errors.AsType[*connection.Failure](err)
-	if !ok {
-		s.deps.Log.ErrorContext(ctx, "permission step failed", "permission", id, "error", err)
-		failure = &connection.Failure{Message: "an internal error, which is in the server's log"}
-		if fault.KindOf(err) != fault.Internal {
-			failure.Message = err.Error()
-		}
-	}
+	failure := connection.Explain(ctx, s.deps.Log, id, err)
 	return func(_ context.Context, c *change) error {
-		c.Failures, c.Problem = c.Failures+1, fault.Storable(failure.Message)
+		c.Failures, c.Problem = c.Failures+1, failure.Message
 		c.DueAt = c.now.Add(connection.Backoff(c.Failures, failure.RetryAfter))
 		if c.Failures > 3 { // old days that keep failing must not hold up new ones
 			c.Progress.Cursor = time.Time{}
@@ -136,9 +120,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 		var due []Permission
 		err := tx.NewRaw(`
 			SELECT p.* FROM connections c, LATERAL (
-				SELECT * FROM permissions p WHERE via = c.id AND due_at <= ?
-				AND NOT EXISTS (SELECT FROM leases WHERE name = ? || p.id AND expires_at >= now())
-				ORDER BY due_at LIMIT ?) AS p
+				SELECT * FROM permissions WHERE via = c.id AND due_at <= ? AND `+lease.Free+` ORDER BY due_at LIMIT ?) AS p
 			ORDER BY p.id`, s.now(), leasePrefix, sweepBatch).Scan(ctx, &due)
 		if err != nil {
 			return fmt.Errorf("find due permissions: %w", err)
@@ -149,37 +131,4 @@ func (s *Service) Sweep(ctx context.Context) error {
 		}
 		return s.deps.Queue.Add(ctx, tx, jobs...)
 	})
-}
-
-// Retry makes the next step of an accepted or failing permission due now.
-func (s *Service) Retry(ctx context.Context, t tenant.ID, id uuid.UUID) (Permission, error) {
-	return s.updateOwn(ctx, t, id, func(c *change) error {
-		if !c.CanRetry() {
-			return fault.New(fault.Conflict, "a permission that is %s has nothing to fetch or to try again", c.Status)
-		}
-		c.DueAt = c.now
-		return nil
-	})
-}
-
-// CanRetry reports whether Retry has anything to do.
-func (p *Permission) CanRetry() bool { return p.Status == Accepted || p.Failures > 0 }
-
-// updateOwn is update for a tenant. Another tenant's permission is NotFound.
-func (s *Service) updateOwn(ctx context.Context, t tenant.ID, id uuid.UUID, fn func(*change) error) (Permission, error) {
-	return s.update(ctx, id, func(c *change) error {
-		if c.TenantID != t {
-			return postgres.Found(sql.ErrNoRows, "permission")
-		}
-		return fn(c)
-	})
-}
-
-// resume ends the back-off of the permissions behind a connection that was just edited: that may have been the fix.
-func (s *Service) resume(ctx context.Context, tx *postgres.Tx, _ event.Event, changed connection.Notice) error {
-	if !changed.Enabled {
-		return nil
-	}
-	_, err := tx.ExecContext(ctx, "UPDATE permissions SET due_at = ?0 WHERE via = ?1 AND due_at > ?0 AND problem <> ''", s.now(), changed.ID)
-	return err
 }

@@ -65,6 +65,9 @@ func (s *Service) Session(ctx context.Context, token string) (Session, error) {
 	if err != nil {
 		return Session{}, fmt.Errorf("load a session: %w", err)
 	}
+	if u.Operator {
+		session.Memberships = append(session.Memberships, Membership{Installation, "Installation", u.ID, u.Email, Admin})
+	}
 	for i, m := range session.Memberships {
 		if i == 0 || m.TenantID == chosen {
 			session.Membership = m
@@ -76,8 +79,9 @@ func (s *Service) Session(ctx context.Context, token string) (Session, error) {
 // Switch moves a session to another tenant of its user.
 func (s *Service) Switch(ctx context.Context, token string, to ID) error {
 	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, `
-		UPDATE sessions s SET tenant_id = m.tenant_id FROM memberships m
-		WHERE s.token_hash = ? AND m.user_id = s.user_id AND m.tenant_id = ?`, secret.Hash(token), to)), "tenant")
+		UPDATE sessions s SET tenant_id = ?1 FROM users u WHERE s.token_hash = ?0 AND u.id = s.user_id
+		AND ((u.operator AND ?2) OR EXISTS (SELECT FROM memberships WHERE user_id = u.id AND tenant_id = ?1))`,
+		secret.Hash(token), to, to == Installation)), "tenant")
 }
 
 // SignOut ends a session. Repeating it changes nothing.

@@ -19,6 +19,10 @@ import (
 // ID names a tenant.
 type ID = uuid.UUID
 
+// Installation stands in the place of a tenant for what the operator keeps for
+// all of them. Every operator is its admin, and its API keys are the operator's.
+var Installation = ID{15: 1}
+
 // Tenant is one company, or one part of it, whose data no other tenant sees.
 type Tenant struct {
 	ID        ID `bun:",pk"`
@@ -83,7 +87,7 @@ func (s *Service) ByName(ctx context.Context, name string) (Tenant, error) {
 
 // List returns all tenants by name. It is for the operator.
 func (s *Service) List(ctx context.Context) (all []Tenant, err error) {
-	err = s.db.NewSelect().Model(&all).OrderExpr("lower(name)").Scan(ctx)
+	err = s.db.NewSelect().Model(&all).Where("id <> ?", Installation).OrderExpr("lower(name)").Scan(ctx)
 	return all, err
 }
 

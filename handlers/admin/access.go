@@ -55,12 +55,12 @@ func (s *Site) Keys() {
 			return page.Keys(page.KeysView{Keys: keys, Token: token, Form: form}), err
 		}, kit.Form{Values: url.Values{"access": {string(tenant.ReadOnly)}}}, refusal)
 	}
-	s.route(admins, "GET /keys", func(r *request) error { return show(r, "", nil) })
-	s.route(admins, "POST /keys", func(r *request) error {
+	s.route(editors, "GET /keys", func(r *request) error { return show(r, "", nil) })
+	s.route(editors, "POST /keys", func(r *request) error {
 		token, err := s.tenants.CreateKey(r.ctx, r.tenant, r.FormValue("name"), tenant.Access(r.FormValue("access")))
 		return show(r, token, err)
 	})
-	s.route(admins, "POST /keys/:id/revoke", func(r *request) error {
+	s.route(editors, "POST /keys/:id/revoke", func(r *request) error {
 		return r.finish(s.tenants.RevokeKey(r.ctx, r.tenant, r.id()), "/keys", "The key is revoked.")
 	})
 }

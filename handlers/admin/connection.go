@@ -3,10 +3,13 @@ package admin
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/a-h/templ"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/views/kit"
 	"github.com/busbar-energy/busbar/views/page"
@@ -18,15 +21,26 @@ type connectionPages struct {
 }
 
 // Connections registers the pages of connections. callbackURL says where a provider sends customers back to.
-func (s *Site) Connections(connections *connection.Service, callbackURL func(providerID string) string) {
+func (s *Site) Connections(connections *connection.Service, prices *price.Service, callbackURL func(providerID string) string) {
 	p := connectionPages{connections, callbackURL}
-	s.route(members, "GET /connections", p.list)
-	s.route(members, "GET /connections/:id", p.detail)
-	s.route(admins, "GET /connections/new", p.newForm)
-	s.route(admins, "POST /connections", p.create)
-	s.route(admins, "GET /connections/:id/edit", p.editForm)
-	s.route(admins, "POST /connections/:id", p.update)
-	s.route(admins, "POST /connections/:id/enabled", func(r *request) error {
+	s.route(readers, "GET /connections", p.list)
+	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
+	s.route(editors, "POST /connections/:id/test", func(r *request) error {
+		verdict, err := prices.Test(r.ctx, r.tenant, r.id())
+		if fault.KindOf(err) == fault.Unavailable {
+			return p.detail(r, err)
+		}
+		return r.finish(err, "/connections/"+r.id().String(), verdict)
+	})
+	s.route(editors, "POST /connections/:id/run", func(r *request) error {
+		c, err := connections.RunNow(r.ctx, r.tenant, r.id())
+		return r.finish(err, connectionPath(c), "The run has started.")
+	})
+	s.route(editors, "GET /connections/new", p.newForm)
+	s.route(editors, "POST /connections", p.create)
+	s.route(editors, "GET /connections/:id/edit", p.editForm)
+	s.route(editors, "POST /connections/:id", p.update)
+	s.route(editors, "POST /connections/:id/enabled", func(r *request) error {
 		c, err := connections.Update(r.ctx, r.tenant, r.id(), connection.Edit{Enabled: new(r.FormValue("enabled") == "true")})
 		return r.finish(err, connectionPath(c), "")
 	})
@@ -41,9 +55,9 @@ func connectionOptions(all []connection.Connection) (options []kit.Option) {
 	return options
 }
 
-func (p connectionPages) view(c connection.Connection) (v page.ConnectionView, err error) {
+func (p connectionPages) view(r *request, c connection.Connection) (v page.ConnectionView, err error) {
 	v.Connection = c
-	if v.Provider, err = p.connections.Provider(c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
+	if v.Provider, err = p.connections.Provider(r.ctx, c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
 		v.CallbackURL = p.callbackURL(c.ProviderID)
 	}
 	return v, err
@@ -54,22 +68,19 @@ func (p connectionPages) load(r *request) (page.ConnectionView, error) {
 	if err != nil {
 		return page.ConnectionView{}, err
 	}
-	return p.view(c)
+	return p.view(r, c)
 }
 
 func (p connectionPages) list(r *request) error {
-	all, err := p.connections.List(r.ctx, r.tenant)
-	views := make([]page.ConnectionView, len(all))
-	for i := 0; i < len(all) && err == nil; i++ {
-		views[i], err = p.view(all[i])
-	}
+	all, err := p.connections.Targets(r.ctx, r.tenant)
 	if err != nil {
 		return err
 	}
-	return r.show(page.Connections(views))
+	return r.show(page.Connections(all))
 }
 
-func (p connectionPages) detail(r *request) error {
+// detail shows a connection, and why its test has just failed, if it has.
+func (p connectionPages) detail(r *request, test error) error {
 	v, err := p.load(r)
 	if err != nil {
 		return err
@@ -78,14 +89,21 @@ func (p connectionPages) detail(r *request) error {
 	if err != nil {
 		return err
 	}
+	if test != nil {
+		v.TestFailure = test.Error()
+	}
 	return r.show(page.Connection(v, page.CallList{Items: calls.Items, Names: page.Names{v.ID: v.Name}}))
 }
 
 func (p connectionPages) newForm(r *request) error {
 	if r.QueryParam("provider") == "" {
-		return r.show(page.ChooseProvider(p.connections.Providers()))
+		all, err := p.connections.Providers(r.ctx)
+		if err != nil {
+			return err
+		}
+		return r.show(page.ChooseProvider(slices.DeleteFunc(all, func(p connection.Provider) bool { return !p.OpenTo(r.tenant) })))
 	}
-	v, err := p.view(connection.Connection{ProviderID: r.QueryParam("provider")})
+	v, err := p.view(r, connection.Connection{ProviderID: r.QueryParam("provider")})
 	if err != nil {
 		return err
 	}
@@ -93,7 +111,7 @@ func (p connectionPages) newForm(r *request) error {
 }
 
 func (p connectionPages) create(r *request) error {
-	v, err := p.view(connection.Connection{ProviderID: r.FormValue("provider")})
+	v, err := p.view(r, connection.Connection{ProviderID: r.FormValue("provider")})
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,14 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/views/page"
 )
 
 // Dashboard registers the first page.
-func (s *Site) Dashboard(permissions *permission.Service, connections *connection.Service, meters *meter.Service) {
+func (s *Site) Dashboard(permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service) {
 	s.route(members, "GET /", func(r *request) (err error) {
 		var v page.DashboardView
 		if v.Connections, err = connections.List(r.ctx, r.tenant); err != nil {
@@ -28,6 +30,28 @@ func (s *Site) Dashboard(permissions *permission.Service, connections *connectio
 		if v.Meters, err = meters.Count(r.ctx, r.tenant); err != nil {
 			return err
 		}
+		if r.session.User.Operator {
+			if v.Shared, err = connections.List(r.ctx, tenant.Installation); err != nil {
+				return err
+			}
+		}
+		if v.Prices, err = currentPrices(r, prices); err != nil {
+			return err
+		}
 		return r.show(page.Dashboard(v))
 	})
+}
+
+// currentPrices returns one row of tiles.
+func currentPrices(r *request, prices *price.Service) (tiles []page.CurrentPrice, err error) {
+	all, err := prices.List(r.ctx, r.tenant)
+	for _, series := range all {
+		if err == nil && len(tiles) < 4 && !series.IsRate() {
+			tile := page.CurrentPrice{Series: series}
+			if tile.Price, tile.Known, err = prices.Current(r.ctx, series); tile.Known || series.Shared() {
+				tiles = append(tiles, tile)
+			}
+		}
+	}
+	return tiles, err
 }

@@ -23,27 +23,29 @@ var menu = []struct {
 		{members, "Dashboard", "/", kit.IconDashboard},
 		{members, "Permissions", "/permissions", kit.IconShield},
 		{members, "Meters", "/meters", kit.IconMeter},
+		{readers, "Prices", "/prices", kit.IconTrend},
 	}},
 	{"Sources", []menuItem{
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
-		{members, "Connections", "/connections", kit.IconPlug},
-		{members, "Calls", "/calls", kit.IconActivity},
+		{readers, "Connections", "/connections", kit.IconPlug},
+		{readers, "Calls", "/calls", kit.IconActivity},
 	}},
 	{"Access", []menuItem{
 		{admins, "Users", "/users", kit.IconUsers},
-		{admins, "API keys", "/keys", kit.IconKey},
+		{editors, "API keys", "/keys", kit.IconKey},
 		{users, "API", "/api-docs", kit.IconBook},
 	}},
 	{"Installation", []menuItem{
 		{operators, "Tenants", "/tenants", kit.IconBuilding},
+		{operators, "Providers", "/providers", kit.IconInbox},
 	}},
 }
 
 // dress puts what surrounds a signed-in user's page into the request's context.
 func (r *request) dress() error {
 	req := r.Request()
-	shell := kit.Shell{User: r.session.User.Email, TenantName: r.session.TenantName, CanEdit: admins.admits(r.session)}
-	if members.admits(r.session) {
+	shell := kit.Shell{User: r.session.User.Email, TenantName: r.session.TenantName, CanEdit: editors.admits(r.session)}
+	if readers.admits(r.session) {
 		shell.TenantID = r.tenant.String()
 	}
 	for _, m := range r.session.Memberships {

@@ -41,17 +41,23 @@ type audience int
 const (
 	anyone  audience = iota
 	users            // signed in
-	members          // of the session's tenant
-	admins           // of the session's tenant
+	readers          // of the session's tenant, or the operator working on the installation
+	editors          // likewise, and allowed to change things
+	members          // of a real tenant
+	admins           // of a real tenant
 	operators
 )
 
 func (a audience) admits(s tenant.Session) bool {
 	switch a {
-	case members:
+	case readers:
 		return s.Role != ""
-	case admins:
+	case editors:
 		return s.Role == tenant.Admin
+	case members:
+		return readers.admits(s) && s.TenantID != tenant.Installation
+	case admins:
+		return editors.admits(s) && s.TenantID != tenant.Installation
 	case operators:
 		return s.User.Operator
 	}
@@ -73,7 +79,7 @@ func (s *Site) route(who audience, pattern string, handle func(*request) error) 
 			if err := web.ParseForm(c); err != nil {
 				return err
 			}
-			if from := r.FormValue("tenant"); from != "" && (who == members || who == admins) && from != r.tenant.String() {
+			if from := r.FormValue("tenant"); from != "" && who >= readers && who <= admins && from != r.tenant.String() {
 				return fault.New(fault.Conflict, "you have switched tenant since this page was opened, so nothing was changed")
 			}
 		}
@@ -101,7 +107,9 @@ func (s *Site) admit(r *request, who audience) (bool, error) {
 	switch {
 	case who.admits(r.session):
 		return true, nil
-	case who == members:
+	case who == members && r.tenant == tenant.Installation:
+		return false, web.Redirect(r, "/connections")
+	case who == members, who == readers:
 		return false, web.Redirect(r, "/account")
 	}
 	return false, fault.New(fault.Forbidden, "your role does not allow this")

@@ -24,6 +24,32 @@ const Prefix = "/v1"
 type API struct {
 	huma huma.API
 	log  *slog.Logger
+	keys keys
+}
+
+// keys says whose API keys may use a route.
+type keys int
+
+const (
+	anyKeys keys = iota
+	tenantKeys
+	operatorKeys
+)
+
+// only returns an API whose routes refuse other keys.
+func (a API) only(k keys) *API {
+	a.keys = k
+	return &a
+}
+
+func (k keys) check(t tenant.ID) error {
+	switch operator := t == tenant.Installation; {
+	case k == tenantKeys && operator:
+		return fault.New(fault.Forbidden, "this needs a tenant's API key, not the installation's")
+	case k == operatorKeys && !operator:
+		return fault.New(fault.Forbidden, "this needs an API key of the installation, which the operator can create")
+	}
+	return nil
 }
 
 // New mounts the API's guard and /openapi.json.
@@ -81,7 +107,12 @@ func route[In, Out any](a *API, tag, pattern, summary string, handle func(contex
 		op.DefaultStatus = http.StatusCreated
 	}
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*reply[Out], error) {
-		out, err := handle(ctx, ctx.Value(keyInContext{}).(tenant.Key).TenantID, in)
+		var out Out
+		t := ctx.Value(keyInContext{}).(tenant.Key).TenantID
+		err := a.keys.check(t)
+		if err == nil {
+			out, err = handle(ctx, t, in)
+		}
 		if err != nil {
 			return nil, document(web.Explain(ctx, a.log, err))
 		}

@@ -8,10 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
-	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
-	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Connector is a connection to a provider.
@@ -24,6 +23,9 @@ type Connector struct {
 	Settings     connection.Values   `json:"settings" doc:"The fields that are not secret"`
 	Failure      string              `json:"failure,omitempty" doc:"Why its calls fail"`
 	FailingSince time.Time           `json:"failingSince,omitzero" required:"false"`
+	Series       string              `json:"series,omitempty" doc:"The key of the price series that it fills"`
+	LastRun      time.Time           `json:"lastRun,omitzero" required:"false" doc:"When a run last ended well"`
+	NextRun      time.Time           `json:"nextRun,omitzero" required:"false"`
 }
 
 // ConnectorChange is a change to a connection. What is left out stays as it is.
@@ -36,8 +38,8 @@ type ConnectorChange struct {
 
 // ConnectorRequest is a new connection.
 type ConnectorRequest struct {
-	Provider string              `json:"provider"`
-	Category connection.Category `json:"category,omitempty" doc:"If given, it must be the provider's"`
+	Provider string `json:"provider"`
+	Category string `json:"category,omitempty" doc:"If given, it must be the provider's"`
 	ConnectorChange
 }
 
@@ -51,86 +53,69 @@ func (c ConnectorChange) edit() connection.Edit {
 	return edit
 }
 
-// Call is one attempt to call a provider.
-type Call struct {
-	ID           uuid.UUID          `json:"id"`
-	PermissionID uuid.UUID          `json:"permissionId,omitzero" required:"false"`
-	Operation    string             `json:"operation"`
-	Attempt      int                `json:"attempt"`
-	Outcome      connection.Outcome `json:"outcome"`
-	Cause        string             `json:"cause,omitempty"`
-	Method       string             `json:"method"`
-	URL          string             `json:"url"`
-	Status       int                `json:"status,omitempty" doc:"The reply's HTTP status"`
-	StartedAt    time.Time          `json:"startedAt"`
-	DurationMs   int64              `json:"durationMs"`
-	Request      string             `json:"request,omitempty" doc:"The body, redacted and cut short"`
-	Reply        string             `json:"reply,omitempty" doc:"The body, redacted and cut short"`
-	ReplySize    int64              `json:"replySize"`
+// Verdict is the outcome of a connection's test.
+type Verdict struct {
+	OK      bool   `json:"ok"`
+	Message string `json:"message"`
 }
 
-func toCall(c connection.Call) Call {
-	return Call{
-		ID: c.ID, PermissionID: c.Subject, Operation: c.Operation, Attempt: c.Attempt, Outcome: c.Outcome, Cause: c.Cause,
-		Method: c.Method, URL: c.URL, Status: c.Status, StartedAt: c.StartedAt, DurationMs: c.Duration.Milliseconds(),
-		Request: c.Request, Reply: c.Reply, ReplySize: c.ReplySize,
-	}
+func toConnector(c connection.Connection, p connection.Provider) Connector {
+	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt}
 }
 
-// Connectors registers the routes of connections and their calls.
-func (a *API) Connectors(connections *connection.Service) {
+// Connectors registers the routes of connections.
+func (a *API) Connectors(connections *connection.Service, prices *price.Service) {
 	const tag = "Connections"
-	toConnector := func(c connection.Connection) Connector {
-		p, _ := connections.Provider(c.ProviderID)
-		return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince}
+	// one turns the result of a call to the service into the reply.
+	one := func(ctx context.Context) func(connection.Connection, error) (Connector, error) {
+		return func(c connection.Connection, err error) (Connector, error) {
+			if err != nil {
+				return Connector{}, err
+			}
+			p, err := connections.Provider(ctx, c.ProviderID)
+			return toConnector(c, p), err
+		}
 	}
 
 	route(a, tag, "GET /external-connectors", "List connections", func(ctx context.Context, t tenant.ID, in *Paging) (List[Connector], error) {
-		all, err := connections.List(ctx, t)
+		all, err := connections.Targets(ctx, t)
 		if err != nil {
 			return List[Connector]{}, err
 		}
-		return slice(all, *in, func(c connection.Connection) string { return c.ID.String() }, toConnector)
+		return slice(all, *in, func(c *connection.Target) string { return c.ID.String() },
+			func(c *connection.Target) Connector { return toConnector(c.Connection, c.Provider) })
 	})
 
 	route(a, tag, "POST /external-connectors", "Create a connection", func(ctx context.Context, t tenant.ID, in *struct{ Body ConnectorRequest }) (Connector, error) {
-		if p, err := connections.Provider(in.Body.Provider); err == nil && in.Body.Category != "" && in.Body.Category != p.Category {
-			return Connector{}, fault.OnField(fault.Invalid, "category", "the category of %s is %s", p.ID, p.Category)
-		}
-		c, err := connections.Create(ctx, t, in.Body.Provider, in.Body.edit())
-		return toConnector(c), err
+		edit := in.Body.edit()
+		edit.Category = in.Body.Category
+		return one(ctx)(connections.Create(ctx, t, in.Body.Provider, edit))
 	})
 
 	route(a, tag, "GET /external-connectors/{id}", "Get a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {
-		c, err := connections.Get(ctx, t, in.id())
-		return toConnector(c), err
+		return one(ctx)(connections.Get(ctx, t, in.id()))
 	})
 
 	route(a, tag, "PATCH /external-connectors/{id}", "Change a connection", func(ctx context.Context, t tenant.ID, in *struct {
 		ByID
 		Body ConnectorChange
 	}) (Connector, error) {
-		c, err := connections.Update(ctx, t, in.id(), in.Body.edit())
-		return toConnector(c), err
+		return one(ctx)(connections.Update(ctx, t, in.id(), in.Body.edit()))
 	})
 
 	route(a, tag, "DELETE /external-connectors/{id}", "Disable a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {
-		c, err := connections.Update(ctx, t, in.id(), connection.Edit{Enabled: new(false)})
-		return toConnector(c), err
+		return one(ctx)(connections.Update(ctx, t, in.id(), connection.Edit{Enabled: new(false)}))
 	})
 
-	route(a, tag, "GET /external-connectors/{id}/logs", "List the calls of a connection", func(ctx context.Context, t tenant.ID, in *struct {
-		ByID
-		Paging
-		Outcome      connection.Outcome `query:"outcome" enum:"succeeded,retried,failed,skipped"`
-		PermissionID string             `query:"permissionId"`
-	}) (List[Call], error) {
-		c, err := connections.Get(ctx, t, in.id())
-		if err != nil {
-			return List[Call]{}, err
+	route(a, tag, "POST /external-connectors/{id}/run", "Run a connection now", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {
+		return one(ctx)(connections.RunNow(ctx, t, in.id()))
+	})
+
+	route(a, tag, "POST /external-connectors/{id}/test", "Test a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Verdict, error) {
+		message, err := prices.Test(ctx, t, in.id())
+		if fault.KindOf(err) == fault.Unavailable {
+			return Verdict{false, err.Error()}, nil
 		}
-		filter := connection.CallFilter{Connection: c.ID, Outcome: in.Outcome, Subject: web.ID(in.PermissionID)}
-		page, err := connections.Calls(ctx, t, filter, postgres.Paging(in.Paging))
-		return list(page, toCall), err
+		return Verdict{true, message}, err
 	})
 }

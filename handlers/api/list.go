@@ -19,6 +19,12 @@ type Paging struct {
 	Limit int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 }
 
+// LongPaging are the parameters of a list of intervals.
+type LongPaging struct {
+	After string `query:"after"`
+	Limit int    `query:"limit" minimum:"1" maximum:"100000" default:"10000"`
+}
+
 // ByID is the parameter of a route about one record.
 type ByID struct {
 	Text string `path:"id"`

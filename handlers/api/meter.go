@@ -65,6 +65,7 @@ func toReading(r meter.Reading) Reading {
 // Meters registers the routes of meters and readings.
 func (a *API) Meters(meters *meter.Service, decoders meter.Decoders) {
 	const tag = "Meters"
+	a = a.only(tenantKeys)
 	route(a, tag, "GET /meters", "List meters", func(ctx context.Context, t tenant.ID, in *struct {
 		Paging
 		Identifier string `query:"identifier" doc:"Letter case and spaces do not matter"`
@@ -103,8 +104,7 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders) {
 		Resolution meter.Resolution `query:"resolution" doc:"Sums per PT15M, PT30M, PT1H, P1D, P1M or P1Y in the meter's zone"`
 		Direction  meter.Direction  `query:"direction"`
 		Quantity   meter.Quantity   `query:"quantity"`
-		After      string           `query:"after"`
-		Limit      int              `query:"limit" minimum:"1" maximum:"100000" default:"10000"`
+		LongPaging
 	}) (out List[Reading], err error) {
 		m, err := meters.Get(ctx, t, in.id())
 		if err != nil {
@@ -115,7 +115,7 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders) {
 			return out, err
 		}
 		query := meter.Query{From: span.From, To: span.To, Resolution: in.Resolution, Direction: in.Direction, Quantity: in.Quantity}
-		page, err := meters.Readings(ctx, t, m.ID, query, postgres.Paging{After: in.After, Limit: in.Limit})
+		page, err := meters.Readings(ctx, t, m.ID, query, postgres.Paging(in.LongPaging))
 		return list(page, toReading), err
 	})
 

@@ -34,6 +34,7 @@ func toDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.En
 // DataNeeds registers the routes of data needs.
 func (a *API) DataNeeds(permissions *permission.Service) {
 	const tag = "Data needs"
+	a = a.only(tenantKeys)
 	route(a, tag, "GET /data-needs", "List data needs", func(ctx context.Context, t tenant.ID, in *Paging) (List[DataNeed], error) {
 		needs, err := permissions.Needs(ctx, t)
 		if err != nil {

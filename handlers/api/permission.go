@@ -72,6 +72,7 @@ func toPermission(p permission.Permission) Permission {
 // Permissions registers the routes of permissions and consent links.
 func (a *API) Permissions(permissions *permission.Service) {
 	const tag = "Permissions"
+	a = a.only(tenantKeys)
 	route(a, tag, "GET /permissions", "List permissions", func(ctx context.Context, t tenant.ID, in *struct {
 		Paging
 		Status       string `query:"status" example:"FULFILLED"`

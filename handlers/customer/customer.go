@@ -62,7 +62,7 @@ func (p pages) consent(c echo.Context) error {
 		view.Form = web.Refused(c.Request().Form, err)
 	}
 	// Browsers hold every redirect after a form to form-action, and a utility may pass customers on to its sign-in host.
-	web.SetPolicy(c, append(p.permissions.Destinations(proposal), "https:")...)
+	web.SetPolicy(c, append(proposal.Destinations(), "https:")...)
 	return web.Render(c, status, page.Consent(view))
 }
 

@@ -83,3 +83,6 @@ func (set Spans) Length() (total time.Duration) {
 	}
 	return total
 }
+
+// Within returns the parts of the set that lie in whole.
+func (set Spans) Within(whole Span) Spans { return set.Gaps(whole).Gaps(whole) }

@@ -46,6 +46,7 @@ type Server struct {
 	EncryptionKey     string        `placeholder:"BASE64" help:"32 bytes that encrypt credentials. Default: encryption.key in the data folder, made at the first start."`
 	AllowAddress      []string      `placeholder:"HOST:PORT" help:"Private or plain-HTTP addresses that Busbar may call."`
 	PermissionTimeout time.Duration `default:"168h" placeholder:"DURATION" help:"How long a permission request waits for the customer."`
+	CzechPrices       bool          `default:"true" negatable:"" help:"Connect the installation to OTE and the Czech National Bank, unless it already is."`
 	LogLevel          slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. Requests are logged at debug."`
 	LogFormat         string        `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
 }

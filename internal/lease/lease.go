@@ -26,6 +26,9 @@ const (
 // lazily spares a statement the wait for the disk: a lease need not outlive a crash of the database.
 const lazily = "set_config('synchronous_commit', 'off', true)"
 
+// Free is an SQL condition: nobody holds the lease that is named by its argument followed by the row's id.
+const Free = "NOT EXISTS (SELECT FROM leases WHERE leases.name = ? || id AND expires_at >= now())"
+
 // ErrTaken says that someone else holds the lease.
 var ErrTaken = errors.New("lease is taken")
 

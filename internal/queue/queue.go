@@ -8,7 +8,6 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
-	"github.com/riverqueue/river/rivertype"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -23,17 +22,6 @@ func New(db *postgres.DB) (*Queue, error) {
 		return nil, fmt.Errorf("open the job queue: %w", err)
 	}
 	return &Queue{client: client}, nil
-}
-
-// Once are the options of a job that is dropped while an unfinished twin exists.
-// River does not retry it: the due time of its subject does, through a sweep.
-func Once(queue string) river.InsertOpts {
-	return river.InsertOpts{Queue: queue, MaxAttempts: 1, UniqueOpts: river.UniqueOpts{
-		ByArgs: true,
-		ByState: []rivertype.JobState{
-			rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
-		},
-	}}
 }
 
 // Add queues jobs that start once tx commits. No two of them may be twins.

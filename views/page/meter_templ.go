@@ -447,7 +447,7 @@ func Import(types []string, results []ImportResult, form kit.Form) templ.Compone
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Input(form, kit.Field{Name: "as", Label: "Format", Type: kit.TypeSelect, Options: labelled(types, func(name string) string { return name })}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Input(form, kit.Field{Name: "as", Label: "Format", Type: kit.TypeSelect, Options: labelled(types, verbatim)}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

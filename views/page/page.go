@@ -43,6 +43,8 @@ func labelled[T ~string](values []T, label func(T) string) []kit.Option {
 	return options(values, func(v T) kit.Option { return kit.Option{Value: string(v), Label: label(v)} })
 }
 
+func verbatim(text string) string { return text }
+
 // words turns a name such as active_energy into "Active energy".
 func words[T ~string](name T) string {
 	return capitalized(strings.ToLower(strings.ReplaceAll(string(name), "_", " ")))

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -15,21 +17,19 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
-	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/queue"
 	"github.com/busbar-energy/busbar/internal/secret"
 	"github.com/busbar-energy/busbar/jobs"
 )
-
-// MeterDecoders are the payload types that hold readings.
-var MeterDecoders = meter.Decoders{"green-button": espi.Decode}
 
 // Options are what an App needs from outside.
 type Options struct {
@@ -38,8 +38,10 @@ type Options struct {
 	// PublicURL is where users reach the App, and LocalURL where this machine does. Neither ends in a slash.
 	PublicURL, LocalURL string
 	// SandboxURL, if set, stands in for every built-in provider.
-	SandboxURL        *url.URL
-	AllowAddress      []string
+	SandboxURL   *url.URL
+	AllowAddress []string
+	// SharedSources connects the installation to the built-in providers that serve all tenants.
+	SharedSources     bool
 	PermissionTimeout time.Duration
 	Log               *slog.Logger
 	Now               func() time.Time
@@ -52,6 +54,7 @@ type App struct {
 	Events      *event.Log
 	Connections *connection.Service
 	Meters      *meter.Service
+	Prices      *price.Service
 	Permissions *permission.Service
 	Invoker     *invoker.Invoker
 	Jobs        *jobs.Runner
@@ -64,7 +67,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	providers, err := connection.NewCatalogue(catalogue.Files, o.SandboxURL)
+	providers, err := connection.NewCatalogue(o.DB, catalogue.Files, slices.Sorted(maps.Keys(PriceDecoders)), o.SandboxURL)
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +81,10 @@ func New(ctx context.Context, o Options) (*App, error) {
 	}
 
 	a := &App{Options: o, Tenants: tenant.NewService(o.DB, o.Now), Events: event.NewLog(o.DB, o.Now)}
-	a.Connections = connection.NewService(o.DB, providers, vault, a.Events, o.Now)
+	a.Connections = connection.NewService(o.DB, jobQueue, providers, vault, a.Events, o.Now)
 	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
+	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
 		Regions:   []permission.Region{greenbutton.New(a.Invoker)},
@@ -88,10 +92,13 @@ func New(ctx context.Context, o Options) (*App, error) {
 	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
-		Permissions: a.Permissions,
-		Sweeps:      []func(context.Context) error{a.Permissions.Sweep},
-		Prunes:      []func(context.Context) error{a.Tenants.Prune},
+		Permissions: a.Permissions, Connections: a.Connections, Run: a.Prices.Step,
+		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep},
+		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune},
 	}, o.Log)
+	if err == nil && o.SharedSources {
+		err = a.Connections.ConnectShared(ctx)
+	}
 	return a, err
 }
 

@@ -12,7 +12,8 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 			return err
 		}
 		// Work stays due until its result commits, so this also covers what is under way.
-		busy, err := a.DB.NewSelect().Table("permissions").Where("due_at <= ?", a.Now()).Exists(ctx)
+		var busy bool
+		err := a.DB.NewRaw("SELECT EXISTS (SELECT FROM permissions WHERE due_at <= ?0 UNION ALL SELECT FROM connections WHERE due_at <= ?0)", a.Now()).Scan(ctx, &busy)
 		if err != nil || !busy {
 			return err
 		}

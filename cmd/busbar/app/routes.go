@@ -3,6 +3,7 @@ package app
 import (
 	"github.com/labstack/echo/v4"
 
+	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/handlers"
 	"github.com/busbar-energy/busbar/handlers/admin"
 	"github.com/busbar-energy/busbar/handlers/api"
@@ -17,18 +18,23 @@ func (a *App) routes() *echo.Echo {
 	v1.Permissions(a.Permissions)
 	v1.DataNeeds(a.Permissions)
 	v1.Meters(a.Meters, MeterDecoders)
-	v1.Connectors(a.Connections)
+	v1.Prices(a.Prices)
+	v1.Providers(a.Connections, a.Prices)
+	v1.Connectors(a.Connections, a.Prices)
+	v1.Calls(a.Connections, a.Permissions)
 	v1.Events(a.Events)
 
 	site := admin.New(e, a.Tenants, a.Key, a.PublicURL)
 	site.SignIn()
-	site.Dashboard(a.Permissions, a.Connections, a.Meters)
+	site.Dashboard(a.Permissions, a.Connections, a.Meters, a.Prices)
 	site.Permissions(a.Permissions, a.Connections, a.Now)
 	site.DataNeeds(a.Permissions)
 	site.Meters(a.Meters, a.Permissions)
 	site.Import(a.Meters, MeterDecoders)
-	site.Connections(a.Connections, a.Permissions.CallbackURL)
-	site.Calls(a.Connections)
+	site.Prices(a.Prices, a.Now)
+	site.Providers(a.Connections, a.Prices, catalogue.Example)
+	site.Connections(a.Connections, a.Prices, a.Permissions.CallbackURL)
+	site.Calls(a.Connections, a.Permissions)
 	site.Users()
 	site.Keys()
 	site.Tenants()

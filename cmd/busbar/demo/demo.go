@@ -113,6 +113,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App) error {
 	if _, err := d.tenant(ctx, a, OtherTenant, &d.OtherTenantAPIKey); err != nil {
 		return err
 	}
+	if err := fillMarkets(ctx, a, first); err != nil {
+		return fmt.Errorf("markets: %w", err)
+	}
 	need, err := fillConsents(ctx, a, first)
 	if err != nil {
 		return fmt.Errorf("consents: %w", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -19,7 +20,10 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 
 const day = 24 * time.Hour
 
-var allow = utility.Choice{Allow: true, Household: "house"}
+var (
+	allow = utility.Choice{Allow: true, Household: "house"}
+	week  = connection.Values{"history": "P7D"}
+)
 
 // readingsOf returns all consumption of a permission's one meter.
 func readingsOf(t *testing.T, c *hub.Client, permissionID string) []api.Reading {

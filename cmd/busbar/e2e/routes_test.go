@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/market"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
@@ -24,6 +26,7 @@ const (
 	operator               // the operator's session
 	readKey
 	writeKey
+	operatorKey
 )
 
 // rule says who may use a route, and which of tenant A's records its :id stands for.
@@ -39,24 +42,26 @@ const (
 	aMeter      = "SELECT id FROM meters WHERE tenant_id = ?"
 	aConnection = "SELECT id FROM connections WHERE tenant_id = ?"
 	aCall       = "SELECT id FROM calls WHERE tenant_id = ?"
+	aProvider   = "SELECT 'cnb' FROM tenants WHERE id = ?"
 	aUser       = "SELECT user_id FROM memberships WHERE tenant_id = ? AND role = 'viewer'"
 	aKey        = "SELECT id FROM api_keys WHERE tenant_id = ?"
 	aInvitation = "SELECT id FROM invitations WHERE tenant_id = ?"
 )
 
 var rules = map[string]rule{
-	"GET /healthz":             {},
-	"GET /readyz":              {},
-	"GET /openapi.json":        {},
-	"GET /static/*":            {},
-	"GET /sign-in":             {},
-	"POST /sign-in":            {},
-	"GET /setup/:token":        {},
-	"POST /setup/:token":       {},
-	"GET /invitations/:token":  {},
-	"POST /invitations/:token": {},
-	"GET /consent/:token":      {},
-	"POST /consent/:token":     {},
+	"GET /healthz":              {},
+	"GET /readyz":               {},
+	"GET /openapi.json":         {},
+	"GET /provider.schema.json": {},
+	"GET /static/*":             {},
+	"GET /sign-in":              {},
+	"POST /sign-in":             {},
+	"GET /setup/:token":         {},
+	"POST /setup/:token":        {},
+	"GET /invitations/:token":   {},
+	"POST /invitations/:token":  {},
+	"GET /consent/:token":       {},
+	"POST /consent/:token":      {},
 
 	"GET /region-connectors/:region/authorization-callback":      {},
 	"GET /region-connectors/:region/permission-request/callback": {},
@@ -77,6 +82,9 @@ var rules = map[string]rule{
 	"GET /meters/:id/chart": {access: member, record: aMeter},
 	"GET /connections":      {access: member},
 	"GET /connections/:id":  {access: member, record: aConnection},
+	"GET /prices":           {access: member},
+	"GET /prices/chart":     {access: member},
+	"GET /prices/export":    {access: member},
 	"GET /calls":            {access: member},
 	"GET /calls/:id":        {access: member, record: aCall},
 
@@ -96,6 +104,11 @@ var rules = map[string]rule{
 	"GET /connections/:id/edit":            {access: admin, record: aConnection},
 	"POST /connections/:id":                {access: admin, record: aConnection},
 	"POST /connections/:id/enabled":        {access: admin, record: aConnection},
+	"POST /connections/:id/test":           {access: admin, record: aConnection},
+	"POST /connections/:id/run":            {access: admin, record: aConnection},
+	"POST /calls/:id/retry":                {access: admin, record: aCall},
+	"POST /calls/retry":                    {access: admin},
+	"POST /calls/retention":                {access: admin},
 	"GET /users":                           {access: admin},
 	"POST /users":                          {access: admin},
 	"POST /users/:id/role":                 {admin, aUser, "role=admin"},
@@ -105,9 +118,15 @@ var rules = map[string]rule{
 	"POST /keys":                           {access: admin},
 	"POST /keys/:id/revoke":                {access: admin, record: aKey},
 
-	"GET /tenants":        {access: operator},
-	"POST /tenants":       {access: operator},
-	"POST /operators/:id": {access: operator, record: aUser},
+	"GET /tenants":                {access: operator},
+	"POST /tenants":               {access: operator},
+	"GET /providers":              {access: operator},
+	"GET /providers/new":          {access: operator},
+	"POST /providers":             {access: operator},
+	"GET /providers/:id":          {access: operator, record: aProvider},
+	"POST /providers/:id":         {access: operator, record: aProvider},
+	"POST /providers/:id/retired": {access: operator, record: aProvider},
+	"POST /operators/:id":         {access: operator, record: aUser},
 
 	"GET /v1/permissions":                  {access: readKey},
 	"GET /v1/permissions/:id":              {access: readKey, record: aPermission},
@@ -116,6 +135,12 @@ var rules = map[string]rule{
 	"GET /v1/meters":                       {access: readKey},
 	"GET /v1/meters/:id":                   {access: readKey, record: aMeter},
 	"GET /v1/meters/:id/readings":          {access: readKey, record: aMeter},
+	"GET /v1/price-series":                 {access: readKey},
+	"GET /v1/energy-prices":                {access: readKey},
+	"GET /v1/energy-prices/corrections":    {access: readKey},
+	"GET /v1/providers":                    {access: readKey},
+	"GET /v1/calls":                        {access: readKey},
+	"GET /v1/calls/retention":              {access: readKey},
 	"GET /v1/events":                       {access: readKey},
 	"GET /v1/external-connectors":          {access: readKey},
 	"GET /v1/external-connectors/:id":      {access: readKey, record: aConnection},
@@ -131,6 +156,17 @@ var rules = map[string]rule{
 	"POST /v1/external-connectors":       {access: writeKey},
 	"PATCH /v1/external-connectors/:id":  {writeKey, aConnection, `{"name": "x"}`},
 	"DELETE /v1/external-connectors/:id": {access: writeKey, record: aConnection},
+
+	"POST /v1/external-connectors/:id/run":  {access: writeKey, record: aConnection},
+	"POST /v1/external-connectors/:id/test": {access: writeKey, record: aConnection},
+	"POST /v1/calls/:id/retry":              {access: writeKey, record: aCall},
+	"POST /v1/calls/retry":                  {access: writeKey},
+	"PUT /v1/calls/retention":               {access: writeKey},
+
+	"POST /v1/providers":         {access: operatorKey, body: `{"definition": ""}`},
+	"POST /v1/providers/preview": {access: operatorKey, body: `{"definition": "", "reply": ""}`},
+	"PATCH /v1/providers/:id":    {operatorKey, aProvider, `{"retired": true}`},
+	"DELETE /v1/providers/:id":   {access: operatorKey, record: aProvider},
 }
 
 // TestEveryRouteIsGuarded walks every route without credentials, as a viewer and as another tenant.
@@ -138,6 +174,9 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
 	h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
+	h.Installation().Connect(market.OTEElectricity, "OTE", week)
+	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
+	h.Settle()
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
 	_, err := h.Tenants.Invite(t.Context(), h.A.ID, "invited@alpha.example", tenant.Viewer)
 	require.NoError(t, err)
@@ -175,12 +214,13 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			return reply
 		}
 		hides := func(reply hub.Reply) {
-			for _, id := range ids {
-				if !strings.Contains(route.Path, ":id") || id != ids[r.record] {
+			for record, id := range ids {
+				if record != r.record && record != aProvider {
 					require.NotContains(t, reply.Body, id, name)
 				}
 			}
 			require.NotContains(t, strings.ToLower(reply.Body), "alpha", name)
+			require.NotContains(t, reply.Body, "energy-charts-de-lu", name)
 		}
 
 		anonymous := send(h.Visitor())
@@ -212,7 +252,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 
 		foreign := send(outsider)
 		hides(foreign)
-		if r.access == operator {
+		if r.access == operator || r.access == operatorKey {
 			foreign.Want(http.StatusForbidden)
 		} else if r.record != "" {
 			foreign.Want(http.StatusNotFound)

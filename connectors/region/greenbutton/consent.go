@@ -25,7 +25,7 @@ const grace = 45 * 24 * time.Hour
 
 // AuthorizeURL returns the utility's consent page.
 func (*Region) AuthorizeURL(a permission.Access, state string) (*url.URL, error) {
-	return invoker.AuthorizeURL(a.Target, a.CallbackURL, cmp.Or(a.Target.Value("scope"), scope(a)), state)
+	return invoker.AuthorizeURL(a.Target, a.CallbackURL, cmp.Or(a.Target.Settings["scope"], scope(a)), state)
 }
 
 // scope asks for no more history, and no longer, than the consent needs.

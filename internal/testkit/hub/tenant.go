@@ -8,6 +8,7 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/demo"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -152,4 +153,19 @@ func (r Request) Statuses() (statuses []permission.Status) {
 func (h *Hub) Callback(address string) string {
 	h.t.Helper()
 	return h.Visitor().Get(address).Want(200).Page().Find("#outcome").AttrOr("data-state", "")
+}
+
+// Connect adds a connection, and returns its id.
+func (t Tenant) Connect(provider, name string, values connection.Values) uuid.UUID {
+	t.h.t.Helper()
+	c, err := t.h.Connections.Create(t.h.t.Context(), t.ID, provider, connection.Edit{Name: &name, Values: values})
+	require.NoError(t.h.t, err)
+	return c.ID
+}
+
+// Installation returns the operator's own place, with a new key.
+func (h *Hub) Installation() Tenant {
+	t := Tenant{Tenant: tenant.Tenant{ID: tenant.Installation}, Admin: h.A.Admin, h: h}
+	t.Key = t.AddKey(tenant.ReadWrite)
+	return t
 }

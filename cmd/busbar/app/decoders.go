@@ -1,0 +1,16 @@
+package app
+
+import (
+	"github.com/busbar-energy/busbar/connectors/market/cnb"
+	"github.com/busbar-energy/busbar/connectors/market/entsoe"
+	"github.com/busbar-energy/busbar/connectors/market/ote"
+	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/price"
+)
+
+// The payload types, by what they hold.
+var (
+	MeterDecoders = meter.Decoders{"green-button": espi.Decode}
+	PriceDecoders = map[string]price.Decoder{"ote-electricity": ote.Electricity, "ote-gas": ote.Gas, "cnb": cnb.Rates, "entsoe": entsoe.Prices}
+)
