@@ -59,9 +59,10 @@ const (
 // Point is the amount in one interval, which includes Start and excludes End.
 // Both are whole seconds in UTC. An interval without a value has no point.
 type Point struct {
-	Start, End time.Time
-	Value      decimal.Decimal
-	Quality    Quality
+	Start   time.Time       `json:"start"`
+	End     time.Time       `json:"end"`
+	Value   decimal.Decimal `json:"value"`
+	Quality Quality         `json:"quality"`
 }
 
 // Identity is what a source tells about a delivery point.

@@ -6,13 +6,20 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
 )
 
-// The events about a permission. Their payloads are EDDIE's connection status and raw data messages.
+// The events about a permission. Package cim renders EDDIE's messages and documents from their payloads.
 const (
-	StatusChanged   event.Type[StatusMessage] = "permission.status"
-	RawDataReceived event.Type[RawMessage]    = "permission.raw-data"
+	StatusChanged    event.Type[StatusMessage]   = "permission.status"
+	RawDataReceived  event.Type[RawMessage]      = "permission.raw-data"
+	ReadingsReceived event.Type[ReadingsMessage] = "permission.readings"
+	AccountReceived  event.Type[AccountMessage]  = "permission.accounting-point"
 )
+
+// MaxMessageReadings is the most that one ReadingsMessage holds, so that every document made from it stays under 1 MB.
+const MaxMessageReadings = 1500
 
 // Header is what every message says about its permission.
 type Header struct {
@@ -37,6 +44,43 @@ type StatusMessage struct {
 	Status                Status            `json:"status"`
 	Message               string            `json:"message"`
 	AdditionalInformation map[string]string `json:"additionalInformation"`
+	Request               Request           `json:"request"`
+}
+
+// Request is what a permission market document says about the request itself.
+type Request struct {
+	Type     NeedType      `json:"type"`
+	Created  time.Time     `json:"created"`
+	Start    calendar.Date `json:"start,omitempty"` // empty until it is validated
+	End      calendar.Date `json:"end,omitempty"`   // included
+	TimeZone string        `json:"timeZone"`
+	PartyID  string        `json:"partyId"` // the tenant's id at the permission administrator
+}
+
+// ReadingsMessage carries readings that a consent covers.
+type ReadingsMessage struct {
+	Header
+	PartyID string            `json:"partyId"`
+	Series  []DeliveredSeries `json:"series"` // none is empty
+	// Resent marks a retransmission: "source" if it was fetched again, "store" if it is what Busbar had stored.
+	Resent string `json:"resent,omitempty"`
+}
+
+// DeliveredSeries is a run of readings, in order, possibly with gaps.
+type DeliveredSeries struct {
+	Meter      string           `json:"meter"` // its identifier
+	EnergyType meter.EnergyType `json:"energyType"`
+	Quantity   meter.Quantity   `json:"quantity"`
+	Direction  meter.Direction  `json:"direction"`
+	Resolution meter.Resolution `json:"resolution"`
+	Points     []meter.Point    `json:"points"`
+}
+
+// AccountMessage carries accounting point data.
+type AccountMessage struct {
+	Header
+	PartyID string                  `json:"partyId"`
+	Points  []meter.AccountingPoint `json:"accountingPoints"`
 }
 
 // RawMessage carries a reply in the source's own format, less all that lies outside the consent.

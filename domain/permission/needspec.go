@@ -13,8 +13,11 @@ import (
 // NeedType is the kind of data that a need asks for.
 type NeedType string
 
-// HistoricalData asks for validated readings, past or future.
-const HistoricalData NeedType = "validated"
+// The types.
+const (
+	HistoricalData NeedType = "validated" // readings, past or future
+	AccountData    NeedType = "account"   // accounting point data
+)
 
 // NeedSpec is the content of a data need, in EDDIE's JSON shape.
 type NeedSpec struct {

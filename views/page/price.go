@@ -43,7 +43,7 @@ func amount(value decimal.Decimal) string {
 	return kit.Number(value.String())
 }
 
-// headline rounds a figure for a tile, keeping the digits that matter in an exchange rate.
+// headline rounds a figure for display, keeping the digits that matter in an exchange rate.
 func headline(s price.Series, value decimal.Decimal) string {
 	if s.IsRate() {
 		return amount(value.Round(5))
