@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 )
@@ -31,6 +32,8 @@ type Options struct {
 type Sandbox struct {
 	// Utility is the Green Button stand-in.
 	Utility *utility.Utility
+	// FooBar is the stand-in for a made-up permission administrator.
+	FooBar *foobar.Administrator
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
 
@@ -61,6 +64,11 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, fmt.Errorf("start sandbox: %w", err)
 	}
 	s.mount(utility.Provider, "Green Button utilities", s.Utility)
+
+	if s.FooBar, err = foobar.New(opts.Now, opts.StateDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
+	}
+	s.mount(foobar.Provider, "Foo Bar permission administrator", s.FooBar)
 
 	s.Market = market.New(opts.Now)
 	for _, source := range s.Market.StandIns() {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -60,9 +59,9 @@ func readConsentRequest(r *http.Request) (consentRequest, error) {
 	if !ok {
 		return consentRequest{}, errors.New("client_id is not registered")
 	}
-	callback, err := url.Parse(query.Get("redirect_uri"))
-	if err != nil || !isLoopback(callback) || callback.Fragment != "" {
-		return consentRequest{}, errors.New("redirect_uri must be an http or https address on loopback, with no fragment")
+	callback, err := web.Loopback("redirect_uri", query.Get("redirect_uri"))
+	if err != nil {
+		return consentRequest{}, err
 	}
 	return consentRequest{c, query, callback}, nil
 }
@@ -79,11 +78,6 @@ func parseParameters(encoded string) (url.Values, error) {
 		}
 	}
 	return parameters, nil
-}
-
-func isLoopback(u *url.URL) bool {
-	address, err := netip.ParseAddr(u.Hostname())
-	return (u.Scheme == "http" || u.Scheme == "https") && (u.Hostname() == "localhost" || err == nil && address.IsLoopback())
 }
 
 func (req consentRequest) show(w http.ResponseWriter, t terms) {
@@ -151,9 +145,7 @@ func (req consentRequest) answer(w http.ResponseWriter, r *http.Request, result 
 	if state := req.query.Get("state"); state != "" {
 		result.Set("state", state)
 	}
-	target := *req.callback
-	target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+result.Encode(), "&")
-	http.Redirect(w, r, target.String(), http.StatusSeeOther)
+	web.SendBack(w, r, *req.callback, result)
 }
 
 func refusePage(w http.ResponseWriter, cause error) {

@@ -14,6 +14,19 @@ type profile func(d dice, midnight time.Time) curve
 // curve returns the rate of flow at an instant, given by its local hour and its Unix time.
 type curve func(hour float64, unix int64) float64
 
+// quarter returns the amount that flows in the quarter hour from start.
+func (c curve) quarter(start time.Time) int64 {
+	hour, minute, _ := start.Clock()
+	return int64(math.Round(c(float64(hour)+float64(minute)/60, start.Unix()) * quarter.Hours()))
+}
+
+// HomeWh returns what a home that lives by UTC takes in the quarter hour from start. Each
+// meter has its own curve.
+func HomeWh(meter string, start time.Time) int {
+	start = start.UTC()
+	return int(homeLoad(newDice(meter), start.Truncate(oneDay)).quarter(start))
+}
+
 // dice are a usage point's source of chance: the same question always gets the same answer.
 type dice uint64
 

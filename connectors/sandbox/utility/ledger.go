@@ -39,6 +39,7 @@ type grant struct {
 	Authorization
 	Terms       terms
 	RedirectURI string
+	Base        string // the API's address in the latest token reply
 	Code        string // empty once it is spent
 	// The previous refresh token works until the current one is used, so that a client that
 	// died before storing the current one can ask again.

@@ -2,7 +2,6 @@ package utility
 
 import (
 	"iter"
-	"math"
 	"time"
 )
 
@@ -104,8 +103,7 @@ func (ch channel) readings(day period, asked time.Duration) []reading {
 		r.To = r.From.Add(step)
 		r.estimated = ch.dice.roll(rollEstimate, r.From.Unix()) < 0.002
 		for t := r.From; t.Before(r.To); t = t.Add(quarter) {
-			hour, minute, _ := t.Clock()
-			r.value += int64(math.Round(rate(float64(hour)+float64(minute)/60, t.Unix()) * quarter.Hours()))
+			r.value += rate.quarter(t)
 		}
 	}
 	return readings

@@ -2,7 +2,6 @@ package utility
 
 import (
 	_ "embed" // for the panel
-	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -43,48 +42,24 @@ func (u *Utility) Revoke(subscription string) error {
 	return u.ledger.commit(change{Grant: &g})
 }
 
-// Withhold leaves the readings that overlap [from, to) out of every feed, until Release or a
-// restart. Periods add up.
-func (u *Utility) Withhold(from, to time.Time) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.withheld = append(u.withheld, period{from, to})
-}
-
-// Release publishes all withheld readings.
-func (u *Utility) Release() {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.withheld = nil
-}
-
-func (u *Utility) withheldPeriods() []period {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return slices.Clone(u.withheld)
-}
-
-// Control serves Authorizations, Revoke, Withhold and Release over HTTP.
+// Control serves Authorizations, Revoke, Notify, Withhold and Release over HTTP.
 func (u *Utility) Control() http.Handler {
 	type revocation struct {
 		Subscription string `json:"subscription"`
+	}
+	type notification struct {
+		Subscription string `json:"subscription"`
+		URL          string `json:"url"`
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /authorizations", func(w http.ResponseWriter, _ *http.Request) {
 		web.JSON(w, http.StatusOK, u.Authorizations())
 	})
 	mux.Handle("POST /revoke", web.Switch(func(r revocation) error { return u.Revoke(r.Subscription) }))
-	mux.Handle("POST /withhold", web.Switch(func(p period) error {
-		if p.From.IsZero() || !p.From.Before(p.To) {
-			return errors.New("give from and to, with from the earlier")
-		}
-		u.Withhold(p.From, p.To)
-		return nil
-	}))
-	mux.Handle("POST /release", web.Switch(func(struct{}) error {
-		u.Release()
-		return nil
-	}))
+	mux.HandleFunc("POST /notify", func(w http.ResponseWriter, r *http.Request) {
+		web.Switch(func(n notification) error { return u.Notify(r.Context(), n.Subscription, n.URL) })(w, r)
+	})
+	u.MountSwitches(mux)
 	return mux
 }
 

@@ -53,7 +53,7 @@ func (u *Utility) token(w http.ResponseWriter, r *http.Request) {
 	clientID, form, refused := readTokenRequest(w, r)
 	var issued change
 	if refused == nil {
-		issued, refused = u.issue(clientID, form)
+		issued, refused = u.issue(clientID, apiBase(r), form)
 	}
 	if refused != nil {
 		refused.write(w, "Basic")
@@ -61,7 +61,7 @@ func (u *Utility) token(w http.ResponseWriter, r *http.Request) {
 	}
 	reply := tokenReply{AccessToken: issued.Token.Value, TokenType: "Bearer", ExpiresIn: int(tokenLifetime.Seconds())}
 	if g := issued.Grant; g != nil {
-		reply.RefreshToken, reply.Scope, reply.links = g.Refresh, g.Scope, g.links(apiBase(r))
+		reply.RefreshToken, reply.Scope, reply.links = g.Refresh, g.Scope, g.links(g.Base)
 	}
 	web.JSON(w, http.StatusOK, reply)
 }
@@ -88,7 +88,7 @@ func readTokenRequest(w http.ResponseWriter, r *http.Request) (clientID string, 
 	return clientID, form, nil
 }
 
-func (u *Utility) issue(clientID string, form url.Values) (issued change, refused *refusal) {
+func (u *Utility) issue(clientID, base string, form url.Values) (issued change, refused *refusal) {
 	now := u.now()
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -108,7 +108,7 @@ func (u *Utility) issue(clientID string, form url.Values) (issued change, refuse
 	}
 	issued.Token = &accessToken{Value: rand.Text(), ClientID: clientID, Expires: now.Add(tokenLifetime)}
 	if g := issued.Grant; g != nil {
-		issued.Token.Subscription, g.AccessExpires = g.Subscription, issued.Token.Expires
+		issued.Token.Subscription, g.AccessExpires, g.Base = g.Subscription, issued.Token.Expires, base
 	}
 	if err := u.ledger.commit(issued); err != nil {
 		return change{}, serverError(err)

@@ -59,12 +59,13 @@ func (c custodian) midnight(t time.Time) time.Time {
 
 // Utility is the stand-in. It is safe for concurrent use.
 type Utility struct {
+	Withholding
+
 	now func() time.Time
 	mux *http.ServeMux
 
-	mu       sync.Mutex
-	ledger   ledger
-	withheld []period
+	mu     sync.Mutex
+	ledger ledger
 }
 
 // New returns the stand-in with the state found in stateDir; an empty one keeps state in memory.
