@@ -102,6 +102,7 @@ func (d *document) customer(h household) {
 				`<UsagePoints><UsagePoint>%s%s</UsagePoint></UsagePoints></ServiceLocation>`,
 				customerNamespace, h.account, d.custodian().state, d.base, d.usagePointPath(m))
 		})
+		d.usagePoint(m) // the customer schema has no place for the energy type
 		d.entry("Meter", device, nil, func() {
 			d.printf(`<Meter %s><serialNumber>M-%s</serialNumber></Meter>`, customerNamespace, m.id)
 		})

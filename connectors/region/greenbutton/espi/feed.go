@@ -13,6 +13,7 @@ type feed struct {
 	root    *element
 	title   string
 	entries []*entry
+	records groups[string, *entry] // the entries with customer data, by resource name
 	grants  []grant
 	omitted []omission
 }
@@ -38,6 +39,7 @@ type entry struct {
 	readingType  *readingType
 	localTime    *localTime
 	blocks       []*block
+	record       record
 }
 
 type usagePoint struct {
@@ -146,6 +148,9 @@ func (f *feed) entry(parent *element) *element {
 				f.fail("a link is longer than %d bytes", maxLinkBytes)
 			}
 			e.addLink(f.attr("rel"), href)
+			if strings.EqualFold(f.attr("rel"), "related") {
+				e.record.addUsagePoint(href)
+			}
 			f.skip()
 		case "published", "updated":
 			f.skip()
@@ -207,6 +212,9 @@ func (f *feed) resource(e *entry, parent *element) {
 		if strings.HasSuffix(string(f.open[f.depth()-1].name), "IntervalBlock") {
 			f.fail("an IntervalBlock is not in the namespace http://naesb.org/espi")
 		}
+		f.record(e)
+	default:
+		f.record(e)
 	}
 }
 
