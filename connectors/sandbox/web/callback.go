@@ -20,8 +20,8 @@ func Loopback(name, address string) (*url.URL, error) {
 	return nil, fmt.Errorf("%s must be an http or https address on loopback, with no fragment", name)
 }
 
-// SendBack redirects a customer to callback, adding result to the query that it came with.
+// SendBack redirects a customer to a callback that Loopback accepted, adding result to its query.
 func SendBack(w http.ResponseWriter, r *http.Request, callback url.URL, result url.Values) {
 	callback.RawQuery = strings.TrimPrefix(callback.RawQuery+"&"+result.Encode(), "&")
-	http.Redirect(w, r, callback.String(), http.StatusSeeOther)
+	http.Redirect(w, r, callback.String(), http.StatusSeeOther) //nolint:gosec // callbacks have passed Loopback
 }

@@ -71,15 +71,22 @@ func (f *feed) supplies() (all []supply) {
 	for _, device := range f.records.values["Meter"] {
 		devices.add(locationOf[device], device)
 	}
-	located := map[*entry]bool{}
+	locations := map[*entry]int{}
 	for _, location := range devices.keys {
-		located[agreementOf[location]] = true
-		all = append(all, supply{agreement: agreementOf[location], location: location}.split(devices.values[location])...)
+		locations[agreementOf[location]]++
+	}
+	for _, location := range devices.keys {
+		s := supply{agreement: agreementOf[location], location: location}
+		links := location.usagePoints()
+		if links == nil && locations[s.agreement] == 1 {
+			links = s.agreement.usagePoints()
+		}
+		all = append(all, s.split(devices.values[location], links)...)
 	}
 	for _, agreement := range f.records.values["CustomerAgreement"] {
 		// A location without an agreement may be this one's, and then it is there already.
-		if !located[agreement] && !located[nil] {
-			all = append(all, supply{agreement: agreement}.split(nil)...)
+		if links := agreement.usagePoints(); links != nil || locations[agreement] == 0 && locations[nil] == 0 {
+			all = append(all, supply{agreement: agreement}.split(nil, links)...)
 		}
 	}
 	return all
@@ -87,7 +94,7 @@ func (f *feed) supplies() (all []supply) {
 
 // split divides a location among its usage points and meters. A meter and a usage point are
 // paired if they are linked, or are the only ones left.
-func (s supply) split(devices []*entry) (all []supply) {
+func (s supply) split(devices []*entry, links []string) (all []supply) {
 	add := func(device *entry, usagePoint string) {
 		all = append(all, supply{s.agreement, s.location, device, usagePoint})
 	}
@@ -102,13 +109,10 @@ func (s supply) split(devices []*entry) (all []supply) {
 			unpaired = append(unpaired, device)
 		}
 	}
-	var free []string
-	if holder := cmp.Or(s.location, s.agreement); holder != nil {
-		free = slices.DeleteFunc(slices.Clone(holder.record.usagePoints), func(href string) (repeated bool) {
-			repeated, taken[linkKey(href)] = taken[linkKey(href)], true
-			return repeated
-		})
-	}
+	free := slices.DeleteFunc(slices.Clone(links), func(href string) (repeated bool) {
+		repeated, taken[linkKey(href)] = taken[linkKey(href)], true
+		return repeated
+	})
 	switch {
 	case len(free) == 1 && len(unpaired) == 1:
 		add(unpaired[0], free[0])

@@ -59,6 +59,15 @@ func TestCustomerDoesNotGuessSerialNumbers(t *testing.T) {
 	)))
 }
 
+func TestAgreementNamesTheUsagePoint(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, []meter.AccountingPoint{{Identifier: "utility.test/7001234", AgreementID: "A", SerialNumber: "S"}}, accountingPoints(t, feed(
+		entry("CustomerAgreement", "<agreementId>A</agreementId>", base+"CustomerAgreement/1", home),
+		entry("ServiceLocation", "", base+"ServiceLocation/1"),
+		entry("Meter", "<serialNumber>S</serialNumber>", base+"Meter/1"),
+	)))
+}
+
 func TestBatchList(t *testing.T) {
 	t.Parallel()
 	list := func(n int) []byte {

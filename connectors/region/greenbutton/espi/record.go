@@ -84,6 +84,13 @@ func (e *entry) text(path string) string {
 	return e.record.texts[path]
 }
 
+func (e *entry) usagePoints() []string {
+	if e == nil {
+		return nil
+	}
+	return e.record.usagePoints
+}
+
 func (e *entry) street() string {
 	join := func(names ...string) string {
 		for i, name := range names {
