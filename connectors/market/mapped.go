@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/busbar-energy/busbar/connectors/market/internal/reply"
+	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/mapping"
 )
@@ -53,7 +55,7 @@ func mapPrices(ctx context.Context, program string, zone *time.Location, body []
 	points = slices.CompactFunc(points, func(a, b price.Point) bool {
 		return a.Start.Equal(b.Start) && a.End.Equal(b.End) && a.Void == b.Void && a.Value.Equal(b.Value)
 	})
-	if err := inferEnds(points); err != nil {
+	if err := inferEnds(points, zone); err != nil {
 		return payload, err
 	}
 	// A null is a gap that may yet fill.
@@ -91,19 +93,30 @@ func instant(name, text string, zone *time.Location) (time.Time, error) {
 	return t.UTC().Truncate(time.Second), nil
 }
 
-// inferEnds gives a point without an end the shorter of the distances to its neighbours, so that it never bridges a gap.
-func inferEnds(points []price.Point) error {
+// step returns the length of the interval at i: the shortest distance between starts up to two points
+// away on the side where it has a neighbour, so that neither a gap beside it nor the list's end stretches it.
+func step(points []price.Point, i int) time.Duration {
+	length := 2 * longestInterval
+	first := max(min(i-1, len(points)-3), 0)
+	for j := first; j < first+2 && j+1 < len(points); j++ {
+		length = min(length, points[j+1].Start.Sub(points[j].Start))
+	}
+	return length
+}
+
+// inferEnds gives each point without an end its step. Days, months and years follow the calendar of zone.
+func inferEnds(points []price.Point, zone *time.Location) error {
 	for i := range points {
 		p := &points[i]
 		if p.End.IsZero() {
-			length := 2 * longestInterval
-			if i > 0 {
-				length = p.Start.Sub(points[i-1].Start)
+			length := step(points, i)
+			p.End = p.Start.Add(length)
+			if by, ok := map[meter.Resolution][3]int{meter.P1Y: {1, 0, 0}, meter.P1M: {0, 1, 0}, meter.P1D: {0, 0, 1}}[meter.ResolutionOf(length)]; ok {
+				p.End = p.Start.In(zone).AddDate(by[0], by[1], by[2]).UTC()
 			}
 			if i+1 < len(points) {
-				length = min(length, points[i+1].Start.Sub(p.Start))
+				p.End = calendar.Earliest(p.End, points[i+1].Start)
 			}
-			p.End = p.Start.Add(length)
 		}
 		at := p.Start.Format(time.RFC3339)
 		if i+1 < len(points) && (p.End.After(points[i+1].Start) || p.Start.Equal(points[i+1].Start)) {

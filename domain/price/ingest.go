@@ -1,11 +1,13 @@
 package price
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -32,6 +34,8 @@ type run struct {
 	Began   time.Time     `json:"began,omitzero"`
 	Asked   calendar.Span `json:"asked,omitzero"`
 	Records int           `json:"records,omitempty"`
+	// Skipped is why the run had to step over some days.
+	Skipped string `json:"skipped,omitempty"`
 	// Swept is when a run last asked for the old gaps too. It outlasts the run.
 	Swept time.Time `json:"swept,omitzero"`
 }
@@ -74,7 +78,10 @@ func (s *Service) Step(ctx context.Context, target *connection.Target) (connecti
 
 	if endpoint, span := toAsk(); !span.Empty() {
 		stored, err := s.ingest(ctx, target, p, series, endpoint, span)
-		if err != nil {
+		// Days that cannot be read must not hold up the others. The run goes on, and fails at its end.
+		if f := connection.FailureOf(err); f.Unreadable || f.Status == http.StatusBadRequest || f.Status == http.StatusNotFound || (f.Status == http.StatusInternalServerError && !f.Temporary) {
+			r.Skipped = cmp.Or(r.Skipped, f.Message)
+		} else if err != nil {
 			s.logGaps(ctx, p, gaps)
 			return connection.Next{}, err
 		}
@@ -86,6 +93,10 @@ func (s *Service) Step(ctx context.Context, target *connection.Target) (connecti
 	} else {
 		if gaps, err = s.gaps(ctx, series, all); err != nil {
 			return connection.Next{}, err
+		}
+		if r.Skipped != "" {
+			s.logGaps(ctx, p, gaps)
+			return connection.Next{}, &connection.Failure{Message: r.Skipped}
 		}
 		s.log.InfoContext(ctx, "market price ingestion run completed",
 			"series", series.Key, "records", r.Records, "duration", s.now().Sub(r.Began), "days", p.days.Describe(r.Asked))

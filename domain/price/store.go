@@ -106,8 +106,10 @@ func mergeRows(old, fresh []row, correction Correction) (m merge) {
 		m.written = append(m.written, r)
 		before := len(m.corrections)
 		for _, o := range hit {
-			if m.removed = append(m.removed, o.Start); !o.Void && !r.Void && !same {
-				correction.StartsAt, correction.EndsAt, correction.OldValue, correction.NewValue, correction.WasProvisional = o.Start, o.End, o.Value, r.Value, o.Provisional
+			if m.removed = append(m.removed, o.Start); !o.Void && !r.Void && !o.Value.Equal(r.Value) {
+				overlap := o.span().Within(r.span())
+				correction.StartsAt, correction.EndsAt = overlap.From, overlap.To
+				correction.OldValue, correction.NewValue, correction.WasProvisional = o.Value, r.Value, o.Provisional
 				correction.ID = postgres.NewID()
 				m.corrections = append(m.corrections, correction)
 			}

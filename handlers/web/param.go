@@ -23,12 +23,16 @@ func ID(text string) uuid.UUID {
 func Range(from, to string, zone *time.Location) (calendar.Span, error) {
 	var checks fault.Checks
 	instant := func(name, text string) time.Time {
-		if date := calendar.Date(text); text == "" || date.Valid() {
-			return date.In(zone)
+		if text == "" {
+			return time.Time{}
 		}
-		t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)) // a + that was not escaped arrives as a space
+		t, err := time.ParseInLocation(time.DateOnly, text, zone)
+		if err != nil {
+			t, err = time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)) // a + that was not escaped arrives as a space
+		}
 		checks.Require(err == nil, name, "must be an RFC 3339 instant such as 2026-10-25T00:00:00Z, or a date")
-		return t
+		// Programs send the years 1 and 9999 for "no limit". No data lies outside these.
+		return calendar.Earliest(calendar.Latest(t, calendar.Date("1950-01-01").In(zone)), calendar.Date("2200-01-01").In(zone))
 	}
 	span := calendar.Span{From: instant("from", from), To: instant("to", to)}
 	checks.Require(span.To.IsZero() || !span.To.Before(span.From), "to", "must not be before from")

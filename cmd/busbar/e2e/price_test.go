@@ -78,7 +78,7 @@ func TestCzechElectricityHistory(t *testing.T) {
 	}
 	requireCurve(t, "CZ", 2*96, prices(h, "from=2025-09-30&to=2025-10-02"))
 	requireCurve(t, "CZ", 2*96, prices(h, ""))
-	require.Len(t, prices(h, "resolution=P1M&limit=5&from=2020-01-01&to=2030-01-01"), 25)
+	require.Len(t, prices(h, "resolution=P1M&limit=5&from=0001-01-01&to=9999-12-31"), 25)
 
 	blackout := hub.JSON[api.PriceList](h.API(h.A.Key).Get("/v1/energy-prices?from=2025-07-04&to=2025-07-05"))
 	require.Len(t, blackout.Items, 48)
@@ -285,4 +285,15 @@ func TestATenantsOwnMarket(t *testing.T) {
 	client.Send(http.MethodPut, "/v1/calls/retention", `{"days": 1}`).Want(200)
 	require.NoError(t, h.Connections.Prune(t.Context()))
 	require.Zero(t, h.Count("calls"))
+}
+
+func TestAnUnreadableMonthHoldsUpNoOlderOne(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	h.Fault(market.OTEElectricity, sandbox.Fault{Mode: sandbox.Empty, Times: 1})
+	h.Installation().Connect(market.OTEElectricity, "OTE", connection.Values{"history": "P1M"})
+	h.Settle()
+	require.Empty(t, prices(h, ""))
+	require.Len(t, prices(h, "from=2026-10-20&to=2026-10-21"), 96)
+	require.Equal(t, 1, h.Count("connections WHERE failure LIKE '%empty%'"))
 }

@@ -71,6 +71,17 @@ func TestMappings(t *testing.T) {
 		try(".[] | {start: .[0], price: .[1]}", `[["2026-07-01 12:00", 0.1000000000000000055], [1782903600, null], ["2026-07-01T12:00Z", "-3"]]`).Want(200).Body)
 	require.JSONEq(t, `{"series": "example-market", "unit": "EUR/MWh", "points": []}`, try(`($ENV, env)[] | {start: .}`, "{}").Want(200).Body, "the environment is empty")
 
+	for starts, ends := range map[string]string{
+		`["2026-07-01T10:00Z", "2026-07-01T10:15Z", "2026-07-01T18:00Z"]`: "07-01T10:15 07-01T10:30 07-01T18:15",
+		`["2026-10-24", "2026-10-25", "2026-10-26"]`:                      "10-24T22:00 10-25T23:00 10-26T23:00",
+		`["2026-01-01", "2026-02-01", "2026-03-01"]`:                      "01-31T23:00 02-28T23:00 03-31T22:00",
+	} {
+		var got []string
+		for _, p := range hub.JSON[api.Preview](try(".[] | {start: ., price: 1}", starts).Want(200)).Points {
+			got = append(got, p.End.Format("01-02T15:04"))
+		}
+		require.Equal(t, ends, strings.Join(got, " "))
+	}
 	for mapping, says := range map[string]string{
 		`range(1e9) | {note: "x"}`:                "more than 200000 results",
 		`reduce range(50) as $i (1; [., .])`:      "more than 200000 results or 32 MiB",
