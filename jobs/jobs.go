@@ -46,6 +46,9 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[permission.StepArgs]) error {
 		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Permissions.Step(ctx, job.Args.ID) })
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[permission.RetransmitArgs]) error {
+		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Permissions.Retransmit(ctx, job.Args.ID) })
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[connection.StepArgs]) error {
 		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Connections.Step(ctx, job.Args.ID, log, work.Run) })
 	}))

@@ -1,7 +1,8 @@
 CREATE TABLE tenants (
     id         uuid PRIMARY KEY,
     name       text NOT NULL,
-    created_at timestamptz NOT NULL
+    created_at timestamptz NOT NULL,
+    origins    text[] NOT NULL DEFAULT '{}'
 );
 CREATE UNIQUE INDEX tenants_name ON tenants (lower(name));
 -- It owns what the operator keeps for all tenants.

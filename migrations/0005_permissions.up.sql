@@ -31,6 +31,9 @@ CREATE TABLE permissions (
     created_at   timestamptz NOT NULL,
     updated_at   timestamptz NOT NULL,
     accepted_at  timestamptz,
+    ending       text NOT NULL,
+    type         text NOT NULL,
+    party_id     text NOT NULL,
     need_id      uuid NOT NULL,
     region_id    text NOT NULL,
     via          uuid NOT NULL,
@@ -47,6 +50,8 @@ CREATE TABLE permissions (
     failures     integer NOT NULL,
     problem      text NOT NULL,
     progress     jsonb NOT NULL,
+    reference    text NOT NULL,
+    notified_at  timestamptz,
 
     UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, need_id) REFERENCES data_needs (tenant_id, id),
@@ -57,6 +62,8 @@ CREATE INDEX permissions_customer ON permissions (tenant_id, customer);
 CREATE INDEX permissions_need ON permissions (tenant_id, need_id, id);
 CREATE INDEX permissions_link ON permissions (link_id) WHERE link_id IS NOT NULL;
 CREATE INDEX permissions_due ON permissions (via, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX permissions_reference ON permissions (via, reference) WHERE reference <> '';
+CREATE INDEX permissions_ending ON permissions (tenant_id, last_day) WHERE status = 'ACCEPTED';
 CREATE INDEX permissions_problem ON permissions (tenant_id, id) WHERE problem <> '';
 
 CREATE TABLE permission_events (
@@ -73,14 +80,42 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON permission_eve
 
 -- The single-use "state" values with which customers may come back.
 CREATE TABLE permission_tickets (
-    token_hash    bytea PRIMARY KEY,
-    permission_id uuid NOT NULL REFERENCES permissions
+    token_hash    bytea NOT NULL,
+    permission_id uuid NOT NULL REFERENCES permissions,
+    PRIMARY KEY (token_hash, permission_id)
 );
 CREATE INDEX permission_tickets_permission ON permission_tickets (permission_id);
 
 CREATE TABLE permission_meters (
     permission_id uuid NOT NULL REFERENCES permissions,
     meter_id      uuid NOT NULL REFERENCES meters,
+    account       jsonb, -- accounting point data
     PRIMARY KEY (permission_id, meter_id)
 );
 CREATE INDEX permission_meters_meter ON permission_meters (meter_id);
+
+-- Every termination and retransmission that was asked for, with what came of it.
+CREATE TABLE permission_commands (
+    id            uuid PRIMARY KEY,
+    tenant_id     uuid NOT NULL REFERENCES tenants,
+    kind          text NOT NULL,
+    permission_id uuid,
+    first_day     date,
+    last_day      date,
+    result        text NOT NULL,
+    reason        text NOT NULL,
+    created_at    timestamptz NOT NULL,
+    turn          integer NOT NULL,
+    FOREIGN KEY (tenant_id, permission_id) REFERENCES permissions (tenant_id, id)
+);
+CREATE INDEX permission_commands_tenant ON permission_commands (tenant_id, id);
+CREATE INDEX permission_commands_permission ON permission_commands (permission_id, id);
+CREATE INDEX permission_commands_pending ON permission_commands (id) WHERE result = 'Pending';
+
+CREATE TABLE sharing_links (
+    token_hash  bytea PRIMARY KEY,
+    tenant_id   uuid NOT NULL REFERENCES tenants,
+    customer    text NOT NULL,
+    permissions uuid[] -- NULL: all of the customer's
+);
+CREATE INDEX sharing_links_customer ON sharing_links (tenant_id, customer);

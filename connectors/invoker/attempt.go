@@ -27,7 +27,9 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	reply.CallID = call.ID
 	accepted := reply.Status/100 == 2 || (err == nil && req.Accepts != nil && req.Accepts(reply))
 	if !req.forToken {
-		call.Request = hide.body(req.Body)
+		if req.Subject == uuid.Nil {
+			call.Request = hide.body(req.Body)
+		}
 		if req.Subject == uuid.Nil || !accepted {
 			call.Reply = hide.body(reply.Body)
 		}
@@ -37,7 +39,7 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	case err != nil:
 		failure = unanswered(err, target.Provider)
 	case !accepted:
-		if failure = i.refused(req, reply); req.Explain != nil {
+		if failure = i.refused(req, reply, target.Provider.Auth.Type == connection.OAuthCode && !req.AsClient); req.Explain != nil {
 			req.Explain(reply, failure)
 		}
 	default:

@@ -48,7 +48,7 @@ func unanswered(err error, p connection.Provider) *connection.Failure {
 }
 
 // refused puts a reply other than 2xx into plain words.
-func (i *Invoker) refused(req Request, reply Reply) *connection.Failure {
+func (i *Invoker) refused(req Request, reply Reply, customersToken bool) *connection.Failure {
 	f := &connection.Failure{RetryAfter: i.RetryAfter(reply)}
 	if req.forToken {
 		var body struct{ Error string }
@@ -63,7 +63,7 @@ func (i *Invoker) refused(req Request, reply Reply) *connection.Failure {
 		f.Message, f.Temporary = "the provider has an outage", true
 	case status < 400:
 		f.Message = "the provider redirects to " + reply.Header.Get("Location") + "; check the connection's URL"
-	case req.Subject != uuid.Nil && (f.Code == invalidGrant || !req.forToken):
+	case req.Subject != uuid.Nil && (f.Code == invalidGrant || (!req.forToken && (customersToken || status != http.StatusUnauthorized))):
 		f.Message, f.Personal = "the provider refused this for the customer", true
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, req.forToken:
 		f.Message = "the provider refused the credentials; they may be wrong or have expired"

@@ -53,7 +53,7 @@ type Request struct {
 	Query     url.Values
 	Header    http.Header
 	Body      []byte
-	// Subject is the permission whose token authorises the call. The body of a successful reply is then not logged.
+	// Subject is the permission whose token authorises the call. The request's body and that of a successful reply are then not logged.
 	Subject uuid.UUID
 	// AsClient authorises a call about a Subject with the connection's own token instead.
 	AsClient bool
@@ -88,6 +88,13 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 		auth, err := i.authenticate(ctx, target, req, refused)
 		if err != nil {
 			return err
+		}
+		if target.Wanted != nil {
+			if wanted, err := target.Wanted(ctx); err != nil {
+				return err
+			} else if !wanted {
+				return i.skip(ctx, target, req, "the permission has moved on")
+			}
 		}
 		call := i.newCall(target, req, attempt)
 		failure := i.attempt(ctx, target, req, auth, call)

@@ -36,24 +36,23 @@ type storedProvider struct {
 	Retired bool
 }
 
-// NewCatalogue reads the built-in definitions, *.yaml in files. decoders are the names that a definition may use.
-func NewCatalogue(db *postgres.DB, files fs.FS, decoders []string, standIn *url.URL) (*Catalogue, error) {
-	names, err := fs.Glob(files, "*.yaml")
-	if err != nil {
-		return nil, err
-	}
+// NewCatalogue reads the built-in definitions, *.yaml in the folders. decoders are the names that a definition may use.
+func NewCatalogue(db *postgres.DB, folders []fs.FS, decoders []string, standIn *url.URL) (*Catalogue, error) {
 	c := &Catalogue{db: db, decoders: decoders, standIn: standIn}
 	builtIn := map[string]Provider{}
-	for _, name := range names {
-		source, err := fs.ReadFile(files, name)
-		if err != nil {
-			return nil, err
+	for _, files := range folders {
+		names, _ := fs.Glob(files, "*.yaml") // the pattern is well formed
+		for _, name := range names {
+			source, err := fs.ReadFile(files, name)
+			if err != nil {
+				return nil, err
+			}
+			p, err := c.Parse(string(source))
+			if err != nil {
+				return nil, fmt.Errorf("provider %s: %w", name, err)
+			}
+			builtIn[p.ID] = p
 		}
-		p, err := c.Parse(string(source))
-		if err != nil {
-			return nil, fmt.Errorf("provider %s: %w", name, err)
-		}
-		builtIn[p.ID] = p
 	}
 	c.builtIn = builtIn
 	return c, nil
@@ -161,8 +160,8 @@ func (s *Service) EditProvider(ctx context.Context, id, source string) (Provider
 	}
 	_, err = s.db.ExecContext(ctx, `
 		WITH stored AS (INSERT INTO providers VALUES (?0, ?1, false) ON CONFLICT (id) DO UPDATE SET source = excluded.source)
-		UPDATE connections SET settings = settings - ?2::text[], progress = NULL, due_at = CASE WHEN enabled AND ?3 THEN ?4::timestamptz END
-		WHERE provider_id = ?0`, id, source, pgdialect.Array(secrets), p.Series != nil, s.now())
+		UPDATE connections SET settings = settings - ?2::text[], progress = NULL, due_at = CASE WHEN enabled AND (?3 OR (?5 AND failure <> '')) THEN ?4::timestamptz END
+		WHERE provider_id = ?0`, id, source, pgdialect.Array(secrets), p.Series != nil, s.now(), p.CanRun())
 	if err != nil {
 		return p, fmt.Errorf("store provider %s: %w", id, err)
 	}

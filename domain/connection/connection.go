@@ -162,7 +162,7 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	if err := fields.Put(ctx, s.Vault, tx, c.ID, secrets); err != nil {
 		return err
 	}
-	if err := s.schedule(ctx, tx, c, c.Enabled && p.Series != nil); err != nil {
+	if err := s.schedule(ctx, tx, c, c.Enabled && (p.Series != nil || (p.CanRun() && c.Failure != ""))); err != nil {
 		return err
 	}
 	return s.announce(ctx, tx, Changed, *c)

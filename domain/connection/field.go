@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type Field struct {
 	Default  string            `json:"default,omitempty"`
 	Options  []string          `json:"options,omitempty"`
 	Table    map[string]Values `json:"table,omitempty"` // more values for each option
+	// Pattern is a regular expression for the whole value, which Help puts into words. Only a region's fields have one.
+	Pattern string `json:"-"`
 }
 
 // Secret reports whether the field's value is a credential.
@@ -49,6 +52,8 @@ func (f Field) check(checks *fault.Checks, value string) {
 	switch {
 	case value == "":
 		checks.Require(f.Optional, f.Name, "must not be blank")
+	case f.Pattern != "":
+		checks.Require(regexp.MustCompile("^(?:"+f.Pattern+")$").MatchString(value), f.Name, "does not have the right form")
 	case f.Type == URLField:
 		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
 	case f.Type == SelectField:
@@ -62,6 +67,18 @@ func (f Field) check(checks *fault.Checks, value string) {
 		_, err := calendar.Zone(value)
 		checks.Require(err == nil, f.Name, "must be a time zone such as America/New_York")
 	}
+}
+
+// Fill returns the checked values of some fields. Spaces do not count in a field that has a pattern.
+func Fill(checks *fault.Checks, fields []Field, entered Values) Values {
+	values := Values{}
+	for _, f := range fields {
+		if values[f.Name] = strings.TrimSpace(entered[f.Name]); f.Pattern != "" {
+			values[f.Name] = strings.Join(strings.Fields(entered[f.Name]), "")
+		}
+		f.check(checks, values[f.Name])
+	}
+	return values
 }
 
 // merge lays entered values over the stored ones. A setting that is left out

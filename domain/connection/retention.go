@@ -4,8 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/uuid"
+	"github.com/uptrace/bun/dialect/pgdialect"
+
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 const (
@@ -44,4 +48,10 @@ func (s *Service) Prune(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// EraseCalls deletes the calls that were made for these subjects.
+func EraseCalls(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
+	_, err := tx.ExecContext(ctx, "DELETE FROM calls WHERE subject = ANY(?)", pgdialect.Array(subjects))
+	return err
 }

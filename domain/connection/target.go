@@ -17,6 +17,8 @@ type Target struct {
 	Secrets  Values
 	// InRun says that the run as a whole decides the connection's health, and not each call.
 	InRun bool
+	// Wanted, if set, is asked before each attempt whether the work still stands.
+	Wanted func(context.Context) (bool, error)
 
 	enteredFor Origins
 	standIn    *url.URL

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -62,4 +63,12 @@ func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t ten
 	}
 	tx.AfterCommit(log.signal)
 	return nil
+}
+
+// Erase deletes the payloads of all events about these subjects. The events keep their numbers.
+func Erase(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
+	_, err := tx.ExecContext(ctx, `
+		DELETE FROM event_payloads WHERE id IN (
+			SELECT payload_id FROM events WHERE subject = ANY(?0) UNION ALL SELECT payload_id FROM pending_events WHERE subject = ANY(?0))`, pgdialect.Array(subjects))
+	return err
 }

@@ -7,6 +7,8 @@ package meter
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,6 +101,19 @@ func NewService(db *postgres.DB, events *event.Log, now func() time.Time) *Servi
 // Create adds a meter. The name defaults to the identifier and the zone to UTC.
 // An identifier that the tenant has, whatever its letter case and spaces, is fault.Conflict.
 func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (Meter, error) {
+	return s.create(ctx, s.db, t, identity)
+}
+
+// Ensure returns the meter of an identifier, adding it if need be. A new one whose energy type is unknown counts as electricity.
+func (s *Service) Ensure(ctx context.Context, tx *postgres.Tx, t tenant.ID, identity Identity) (m Meter, err error) {
+	identity.EnergyType = cmp.Or(identity.EnergyType, Electricity)
+	if m, err = s.create(ctx, tx, t, identity); fault.KindOf(err) == fault.Conflict {
+		err = tx.NewSelect().Model(&m).Where("tenant_id = ? AND match_key = ?", t, matchKey(identity.Identifier)).Scan(ctx)
+	}
+	return m, err
+}
+
+func (s *Service) create(ctx context.Context, db bun.IDB, t tenant.ID, identity Identity) (Meter, error) {
 	var c fault.Checks
 	identity.check(&c)
 	if err := c.Err(); err != nil {
@@ -109,9 +124,9 @@ func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (M
 		ID: postgres.NewID(), TenantID: t, Identifier: i.Identifier, Name: i.Name,
 		EnergyType: i.EnergyType, TimeZone: i.TimeZone, CreatedAt: s.now().UTC().Truncate(time.Microsecond),
 	}
-	_, err := s.db.NewInsert().Model(&m).Value("match_key", "?", matchKey(m.Identifier)).Exec(ctx)
+	err := postgres.Touched(db.NewInsert().Model(&m).Value("match_key", "?", matchKey(m.Identifier)).On("CONFLICT DO NOTHING").Exec(ctx))
 	switch {
-	case postgres.IsDuplicate(err):
+	case errors.Is(err, sql.ErrNoRows):
 		return Meter{}, fault.OnField(fault.Conflict, "identifier", "a meter with this identifier already exists")
 	case err != nil:
 		return Meter{}, fmt.Errorf("create a meter: %w", err)

@@ -28,6 +28,10 @@ type Query struct {
 	Quantity  Quantity
 	// Resolution asks for sums per period of the meter's zone; empty, for the readings as they are.
 	Resolution Resolution
+
+	// origin and native narrow the query to one stored series.
+	origin Origin
+	native Resolution
 }
 
 // Reading is the amount of one quantity and direction in one interval.

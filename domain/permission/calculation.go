@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -19,13 +20,23 @@ type Calculation struct {
 	Unsupported   string // why it cannot; empty if it can
 	Granularities []meter.Resolution
 	Permission    Timeframe // how long access is needed
-	Energy        Timeframe // the days of data
+	Energy        Timeframe // the days of data; zero for accounting point data
 }
 
 // Calculate works out what a region would deliver for the need if asked today. Nothing is clamped: what does not fit is unsupported.
 func (n Need) Calculate(region RegionInfo, today calendar.Date) Calculation {
-	if !n.Enabled {
+	filter := cmp.Or(n.Spec.Regions, &RegionFilter{})
+	switch listed := slices.Contains(filter.IDs, region.ID); {
+	case !n.Enabled:
 		return Calculation{Unsupported: "Data need is disabled"}
+	case filter.Type == Allowlist && !listed:
+		return Calculation{Unsupported: "Region connector " + region.ID + " is not in the allowlist"}
+	case filter.Type == Blocklist && listed:
+		return Calculation{Unsupported: "Region connector " + region.ID + " is in the blocklist"}
+	case n.Spec.Type == AccountData && !region.Accounts:
+		return Calculation{Unsupported: `Data need type "AccountingPointDataNeed" not supported, region connector supports data needs of types ValidatedHistoricalDataDataNeed`}
+	case n.Spec.Type == AccountData:
+		return Calculation{Permission: Timeframe{today, today}}
 	}
 	window := Timeframe{today.Add(region.EarliestStart), today.Add(region.LatestEnd)}
 	c := Calculation{Energy: n.Spec.Duration.days(today, window)}
@@ -54,4 +65,31 @@ func (c Calculation) refusal(n Need, regionID string) error {
 	}
 	return fault.OnField(fault.Unsupported, "dataNeedId",
 		"Region connector '%s' does not support data need with ID '%s': %s", regionID, n.ID, c.Unsupported)
+}
+
+// CheckCombination returns an Unsupported fault unless a region takes these needs in one request.
+// The fault has a field for each need that is at odds with the others, named by its id.
+func CheckCombination(region RegionInfo, needs []Need) error {
+	refuse := func(message string, offends func(Need) bool) error {
+		f := &fault.Error{Kind: fault.Unsupported, Message: message}
+		for _, n := range needs {
+			if offends(n) {
+				f.Fields = append(f.Fields, fault.Field{Name: n.ID.String(), Message: message})
+			}
+		}
+		return f
+	}
+	if len(needs) > 1 && !region.SeveralNeeds {
+		return refuse("Multiple data needs not supported", func(Need) bool { return true })
+	}
+	for i, n := range needs {
+		alike := func(other Need) bool { return other.Spec.EnergyType == n.Spec.EnergyType } // empty for accounting point data
+		if slices.ContainsFunc(needs[:i], alike) {
+			return refuse(map[NeedType]string{
+				AccountData:    "Only one AccountingPointDataNeed allowed at a time",
+				HistoricalData: "Only one energy type allowed for validated historical data need at a time",
+			}[n.Spec.Type], alike)
+		}
+	}
+	return nil
 }

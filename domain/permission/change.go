@@ -40,16 +40,40 @@ func (c *change) move(to Status, message string) error {
 // decide records the outcome of the customer's visit. A redirect flow learns
 // only now that the request reached the permission administrator.
 func (c *change) decide(outcome Status, message string) error {
-	if c.Status == Validated {
-		if err := c.move(Sent, ""); err != nil {
-			return err
+	for _, step := range []Status{Validated, Sent} {
+		if c.Status.Allows(step) {
+			if err := c.move(step, ""); err != nil {
+				return err
+			}
 		}
 	}
+	c.Progress.Answered = false
 	return c.move(outcome, message)
 }
 
-// update runs fn on a permission under its row lock and commits what fn made of it.
-func (s *Service) update(ctx context.Context, id uuid.UUID, fn func(*change) error) (p Permission, err error) {
+// follow takes a permission that has just ended on to its external termination, where its region has one.
+func (s *Service) follow(c *change) error {
+	region, _ := s.Region(c.RegionID)
+	if _, able := region.(Terminator); !able || len(c.entries) == 0 || c.Status != c.Ending || !c.Status.Allows(RequiresExternalTermination) ||
+		(c.Status == Fulfilled && !region.Info().TerminateFulfilled) {
+		return nil
+	}
+	err := c.move(RequiresExternalTermination, "")
+	c.DueAt = c.now
+	return err
+}
+
+// update runs fn on a permission under its row lock, and commits what fn made of it and what follows from that.
+func (s *Service) update(ctx context.Context, id uuid.UUID, fn func(*change) error) (Permission, error) {
+	return s.locked(ctx, id, func(c *change) error {
+		if err := fn(c); err != nil {
+			return err
+		}
+		return s.follow(c)
+	})
+}
+
+func (s *Service) locked(ctx context.Context, id uuid.UUID, fn func(*change) error) (p Permission, err error) {
 	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		if err := tx.NewSelect().Model(&p).Where("id = ?", id).For("NO KEY UPDATE").Scan(ctx); err != nil {
 			return postgres.Found(err, "permission")
@@ -91,11 +115,15 @@ func (s *Service) publish(ctx context.Context, c *change) error {
 	}
 	for _, e := range c.entries {
 		message := StatusMessage{Header: c.header(e.At), Status: e.Status, Message: e.Message}
+		message.Request = Request{Type: c.Type, Created: c.CreatedAt, TimeZone: c.Zone, PartyID: c.PartyID}
+		if e.Status != Created && e.Status != Malformed {
+			message.Request.Start, message.Request.End = c.FirstDay, c.LastDay
+		}
 		if err := StatusChanged.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, message); err != nil {
 			return err
 		}
 	}
-	if c.Status.Waiting() || c.Status == Accepted {
+	if c.Status.Waiting() || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
 		return nil
 	}
 	if _, err := c.tx.ExecContext(ctx, "DELETE FROM permission_tickets WHERE permission_id = ?", c.ID); err != nil {

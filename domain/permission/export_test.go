@@ -8,6 +8,6 @@ import (
 
 // Move tries one transition, whatever would usually cause it.
 func (s *Service) Move(ctx context.Context, id uuid.UUID, to Status, message string) error {
-	_, err := s.update(ctx, id, func(c *change) error { return c.move(to, message) })
+	_, err := s.locked(ctx, id, func(c *change) error { return c.move(to, message) })
 	return err
 }

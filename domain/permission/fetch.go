@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
-	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 const (
@@ -23,8 +21,7 @@ const (
 	// soonestRecheck is the first wait for data that should be there and is not.
 	soonestRecheck = 5 * time.Minute
 	// unfitWait is the age from which a day would have data of the right kind, if there were any: one commodity can lag another.
-	unfitWait   = 3 * 24 * time.Hour
-	maxWarnings = 5
+	unfitWait = 3 * 24 * time.Hour
 	// pollSpread spreads a region's daily polls over time.
 	pollSpread = 2 * time.Hour
 )
@@ -35,24 +32,33 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Type == AccountData {
+		outcome, err := s.fetchAccount(ctx, region.(AccountReader), access)
+		if ending := endingOf(err); ending != nil {
+			return ending, nil
+		}
+		return outcome, err
+	}
 	info, need := region.Info(), access.Need.Spec
 	span := p.Progress.next(p.Published(s.now()), info.LongestFetch)
 	var delivery Delivery
 	if !span.Empty() {
 		delivery, err = region.Fetch(ctx, access, span, p.keep(need, span))
 	}
+	if ending := endingOf(err); ending != nil {
+		return ending, nil
+	}
 	// Days that can never be read must not hold up the others, so the pass steps over them.
 	skipped := connection.FailureOf(err)
-	switch {
-	case errors.Is(err, ErrRevoked):
-		return moveTo(Revoked, "The consent was withdrawn at the utility."), nil
-	case errors.Is(err, ErrAccessLost):
-		return moveTo(Unfulfillable, "The access that the utility gave has expired and cannot be renewed."), nil
-	case err != nil && (!skipped.Personal || (!skipped.Unreadable && skipped.Status != http.StatusBadRequest)):
+	if err != nil && (!skipped.Personal || (!skipped.Unreadable && skipped.Status != http.StatusBadRequest)) {
+		return nil, err
+	}
+	raw, err := delivery.splitRaw()
+	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, c *change) error {
-		if err := s.deliver(ctx, c, need, delivery); err != nil {
+		if err := s.deliver(ctx, c, need, delivery, raw, ""); err != nil {
 			return err
 		}
 		progress := &c.Progress
@@ -64,6 +70,17 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 		}
 		return c.endPass(need, info)
 	}, nil
+}
+
+// endingOf returns the end of the permission that a region's error tells of, or nil.
+func endingOf(err error) result {
+	switch {
+	case errors.Is(err, ErrRevoked):
+		return moveTo(Revoked, "The consent was withdrawn at the utility.")
+	case errors.Is(err, ErrAccessLost):
+		return moveTo(Unfulfillable, "The access that the utility gave has expired and cannot be renewed.")
+	}
+	return nil
 }
 
 func (n NeedSpec) fits(s *meter.Series) bool {
@@ -83,38 +100,6 @@ func (p *Permission) keep(need NeedSpec, asked calendar.Span) Keep {
 	}
 }
 
-// deliver stores a delivery and emits it, in the transaction that notes the progress.
-func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, delivery Delivery) error {
-	for _, warning := range delivery.Warnings {
-		if len(c.Progress.Warnings) < maxWarnings && !slices.Contains(c.Progress.Warnings, warning) {
-			c.Progress.Warnings = append(c.Progress.Warnings, fault.Storable(warning))
-		}
-	}
-	for i := range delivery.Series {
-		series := &delivery.Series[i]
-		c.Progress.Unfit = c.Progress.Unfit || !need.fits(series)
-		if series.Meter.TimeZone == "" {
-			series.Meter.TimeZone = c.Zone
-		}
-		if len(series.Points) > 0 {
-			c.Progress.cover(series)
-		}
-	}
-	if !slices.ContainsFunc(delivery.Series, func(s meter.Series) bool { return len(s.Points) > 0 }) {
-		return nil
-	}
-	stored, err := s.deps.Meters.Store(ctx, c.tx, c.TenantID, meter.FromConsent, delivery.Series)
-	if err != nil {
-		return err
-	}
-	for _, series := range stored {
-		if _, err := c.tx.ExecContext(ctx, "INSERT INTO permission_meters VALUES (?, ?) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
-			return fmt.Errorf("link a meter: %w", err)
-		}
-	}
-	return RawDataReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, RawMessage{c.header(c.now), string(delivery.Raw)})
-}
-
 // endPass ends the permission if nothing more is awaited, and otherwise says when to ask again.
 func (c *change) endPass(need NeedSpec, region RegionInfo) error {
 	progress := &c.Progress
@@ -131,8 +116,7 @@ func (c *change) endPass(need NeedSpec, region RegionInfo) error {
 	case nothing && progress.Unfit && c.Problem == "" && c.now.Sub(c.Span().From) >= unfitWait:
 		return c.move(Unfulfillable, "The utility has no data of the energy type and granularity that were asked for.")
 	case nothing && over:
-		return c.move(Unfulfillable, strings.Join(slices.DeleteFunc(
-			append([]string{"No usable data came for these days", c.Problem}, progress.Warnings...), func(s string) bool { return s == "" }), "; ")+".")
+		return c.move(Unfulfillable, strings.TrimSuffix("No usable data came for these days; "+c.Problem, "; ")+".")
 	case over:
 		return c.move(Fulfilled, describeGaps(progress.Gaps(c.Span()), c.Location()))
 	}

@@ -28,11 +28,15 @@ type State struct {
 	CreatedAt  time.Time
 	UpdatedAt  time.Time
 	AcceptedAt time.Time `bun:",nullzero"`
+	Ending     Status    // the status that followed Accepted, whatever came after that
 	Terms
 }
 
 // Apply moves the state on by one entry. It is the only writer of the projection.
 func (s *State) Apply(e Entry) {
+	if s.Status == Accepted {
+		s.Ending = e.Status
+	}
 	s.Version, s.Status, s.Message, s.UpdatedAt = e.Version, e.Status, e.Message, e.At
 	if e.Terms != nil {
 		s.CreatedAt, s.Terms = e.At, *e.Terms

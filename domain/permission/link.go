@@ -3,6 +3,7 @@ package permission
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -34,34 +35,52 @@ type Link struct {
 	URL string `bun:"-"` // known only when it is made
 }
 
-// CreateLink makes a consent link. A data need that is unknown, or that no utility of the tenant supports, is an Unsupported fault.
+// CreateLink is CreateLinks for one customer.
 func (s *Service) CreateLink(ctx context.Context, t tenant.ID, customer, needID string) (Link, error) {
+	links, err := s.CreateLinks(ctx, t, []string{customer}, needID)
+	if err != nil {
+		return Link{}, err
+	}
+	return links[0], nil
+}
+
+// MaxBulk is the most customers or permissions that one request may name.
+const MaxBulk = 1000
+
+// CreateLinks makes a consent link for each customer. A data need that is unknown, or that no utility of the tenant supports, is an Unsupported fault.
+func (s *Service) CreateLinks(ctx context.Context, t tenant.ID, customers []string, needID string) ([]Link, error) {
 	var checks fault.Checks
-	checks.Text("connectionId", customer, 255)
+	checks.Require(len(customers) > 0 && len(customers) <= MaxBulk, "connectionId", "must name from 1 to %d customers", MaxBulk)
+	for _, customer := range customers[:min(len(customers), MaxBulk)] {
+		checks.Text("connectionId", customer, 255)
+	}
 	checks.Text("dataNeedId", needID, 255)
 	if err := checks.Err(); err != nil {
-		return Link{}, err
+		return nil, err
 	}
 	id, _ := uuid.Parse(needID) // what is no UUID is unknown too
 	need, err := s.Need(ctx, t, id)
 	if fault.KindOf(err) == fault.NotFound {
-		return Link{}, fault.OnField(fault.Unsupported, "dataNeedId", "No data need with ID '%s' found.", needID)
+		return nil, unknownNeed(needID)
 	}
 	if err == nil {
 		_, err = s.supportedOffers(ctx, need)
 	}
 	if err != nil {
-		return Link{}, err
+		return nil, err
 	}
-	token := secret.NewToken()
-	link := Link{
-		ID: postgres.NewID(), TenantID: t, TokenHash: secret.Hash(token), NeedID: need.ID, Customer: customer,
-		ExpiresAt: s.now().Add(linkLifetime), URL: s.deps.PublicURL + "/consent/" + token,
+	links := make([]Link, len(customers))
+	for i, customer := range customers {
+		token := secret.NewToken()
+		links[i] = Link{
+			ID: postgres.NewID(), TenantID: t, TokenHash: secret.Hash(token), NeedID: need.ID, Customer: customer,
+			ExpiresAt: s.now().Add(linkLifetime), URL: s.deps.PublicURL + "/consent/" + token,
+		}
 	}
-	if _, err := s.deps.DB.NewInsert().Model(&link).Exec(ctx); err != nil {
-		return Link{}, fmt.Errorf("store a consent link: %w", err)
+	if _, err := s.deps.DB.NewInsert().Model(&links).Exec(ctx); err != nil {
+		return nil, fmt.Errorf("store consent links: %w", err)
 	}
-	return link, nil
+	return links, nil
 }
 
 // Proposal is what a consent link puts to the customer.
@@ -94,7 +113,7 @@ func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err e
 // checkUnanswered returns ErrAnswered if an acceptance through this link stands, or is being confirmed.
 func checkUnanswered(ctx context.Context, db bun.IDB, link uuid.UUID) error {
 	used, err := db.NewSelect().Table("permissions").Where("link_id = ?", link).
-		Where("status = ? OR (accepted_at IS NOT NULL AND (status <> ? OR progress->'covered' IS NOT NULL))", Sent, Unfulfillable).Exists(ctx)
+		Where("progress->'answered' IS NOT NULL OR (accepted_at IS NOT NULL AND (ending <> ? OR progress->'covered' IS NOT NULL))", Unfulfillable).Exists(ctx)
 	if err == nil && used {
 		return ErrAnswered
 	}
@@ -111,16 +130,21 @@ func (p Proposal) Destinations() (origins []string) {
 	return origins
 }
 
-// Choose starts a request at the permission administrator that the customer
-// picked, and returns where to send them. Choosing the same one again, as after
-// the browser's back button, carries on with the request that is still open.
-func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID) (*url.URL, error) {
+// Choose starts a request at the permission administrator that the customer picked, with the values of its region's fields,
+// and returns where to send them. Choosing the same again, as after the browser's back button, carries on with the open request.
+func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, values connection.Values) (*url.URL, error) {
 	i := slices.IndexFunc(proposal.Offers, func(o Offer) bool { return o.Connection.ID == via })
 	if i < 0 {
 		return nil, fault.OnField(fault.Invalid, "utility", "choose your utility")
 	}
-	link, terms, state := proposal.Link, proposal.Offers[i].terms(proposal.Need), secret.NewToken()
-	var p Permission
+	link, offer := proposal.Link, proposal.Offers[i]
+	var checks fault.Checks
+	input := Input{secret.NewToken(), connection.Fill(&checks, offer.Region.Fields, values)}
+	if err := checks.Err(); err != nil {
+		return nil, err
+	}
+	p := offer.permission(proposal.Need, link.Customer)
+	p.LinkID = link.ID
 	err := s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		// The throttle's row also makes a double click take turns.
 		wait, err := throttle.Limit{Key: "link " + link.ID.String(), Max: 30, Window: time.Hour}.Take(ctx, tx, s.now())
@@ -130,37 +154,30 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID) 
 		if wait > 0 {
 			return fault.New(fault.Throttled, "this link was used too often; please try again in an hour")
 		}
-		err = tx.NewSelect().Model(&p).Where("link_id = ? AND via = ? AND status = ?", link.ID, via, Validated).
-			Where("first_day = ? AND last_day = ? AND due_at > ?", terms.FirstDay, terms.LastDay, s.now().Add(time.Hour)).Limit(1).Scan(ctx)
-		if err = postgres.Found(err, "permission"); fault.KindOf(err) == fault.NotFound {
-			p = Permission{ID: postgres.NewID(), TenantID: link.TenantID, Customer: link.Customer, LinkID: link.ID, State: State{Terms: terms}}
-			err = s.create(ctx, tx, &p)
-		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, "INSERT INTO permission_tickets VALUES (?, ?)", secret.Hash(state), p.ID)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	region, access, err := s.access(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	return region.AuthorizeURL(access, state)
-}
-
-func (s *Service) create(ctx context.Context, tx *postgres.Tx, p *Permission) error {
-	c := &change{Permission: p, tx: tx, now: s.now()}
-	for _, status := range []Status{Created, Validated} {
-		if err := c.move(status, ""); err != nil {
+		var open []Permission
+		err = tx.NewSelect().Model(&open).Where("link_id = ? AND via = ? AND status IN (?, ?, ?)", link.ID, via, Validated, UnableToSend, Sent).
+			Where("first_day = ? AND last_day = ? AND created_at > ?", p.FirstDay, p.LastDay, s.now().Add(-s.deps.Timeout*9/10)).Scan(ctx)
+		if err != nil {
 			return err
 		}
+		for _, earlier := range open {
+			if was, err := inputs.Get(ctx, s.deps.Connections.Vault, tx, earlier.ID); err == nil && maps.Equal(was.Values, input.Values) {
+				p = earlier
+				return nil
+			}
+		}
+		return s.create(ctx, tx, &p, input, nil)
+	})
+	if err == nil && can[Sender](s, p.RegionID) {
+		if p, err = s.awaitStep(ctx, p.TenantID, p.ID, Validated); p.Status == Invalid {
+			return nil, fault.New(fault.Invalid, "%s", p.Message)
+		} else if err == nil && p.Status != Sent {
+			return nil, fault.New(fault.Unavailable, "your utility cannot be reached just now; we keep trying, so please come back to this link in a while")
+		}
 	}
-	c.DueAt = s.deadline(*p)
-	return s.commit(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	started, err := s.started(ctx, p)
+	return started.URL, err
 }
-
-// deadline is when a request stops waiting for the customer.
-func (s *Service) deadline(p Permission) time.Time { return p.CreatedAt.Add(s.deps.Timeout) }

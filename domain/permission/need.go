@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -27,14 +29,55 @@ type Need struct {
 
 // CreateNeed adds a data need.
 func (s *Service) CreateNeed(ctx context.Context, t tenant.ID, spec NeedSpec, enabled bool) (Need, error) {
-	if err := spec.normalize(s.today()); err != nil {
+	return s.addNeed(ctx, s.deps.DB, t, postgres.NewID(), spec, enabled)
+}
+
+func (s *Service) addNeed(ctx context.Context, db bun.IDB, t tenant.ID, id uuid.UUID, spec NeedSpec, enabled bool) (Need, error) {
+	if err := spec.normalize(s.Today()); err != nil {
 		return Need{}, err
 	}
-	need := Need{ID: postgres.NewID(), TenantID: t, Enabled: enabled, Spec: spec, CreatedAt: s.now()}
-	if _, err := s.deps.DB.NewInsert().Model(&need).Exec(ctx); err != nil {
+	need := Need{ID: id, TenantID: t, Enabled: enabled, Spec: spec, CreatedAt: s.now()}
+	if _, err := db.NewInsert().Model(&need).Exec(ctx); postgres.IsDuplicate(err) {
+		return Need{}, fault.New(fault.Conflict, "the id %s is taken", id)
+	} else if err != nil {
 		return Need{}, fmt.Errorf("store a data need: %w", err)
 	}
 	return need, nil
+}
+
+// DeleteNeed removes a data need and its consent links. One that a permission refers to is a Conflict.
+func (s *Service) DeleteNeed(ctx context.Context, t tenant.ID, id uuid.UUID) error {
+	err := postgres.Touched(s.deps.DB.ExecContext(ctx, "DELETE FROM data_needs WHERE tenant_id = ? AND id = ?", t, id))
+	if postgres.IsReferenced(err) {
+		return fault.New(fault.Conflict, "permissions refer to this data need, so it can only be disabled")
+	}
+	return postgres.Found(err, "data need")
+}
+
+func unknownNeed(id string) error {
+	return fault.OnField(fault.Unsupported, "dataNeedId", "No data need with ID '%.80s' found.", id)
+}
+
+// PublicNeeds returns the data needs of some ids, in their order, for whoever knows the ids. The first that is known decides
+// the tenant, and another tenant's counts as unknown. If any is unknown, the others come with an Unsupported fault.
+func (s *Service) PublicNeeds(ctx context.Context, ids []string) (needs []Need, unknown error) {
+	if len(ids) > 20 {
+		return nil, fault.OnField(fault.Invalid, "dataNeedId", "at most 20 data needs can be named at once")
+	}
+	for _, text := range ids {
+		var need Need
+		id, _ := uuid.Parse(text) // what is no UUID is unknown too
+		err := postgres.Found(s.deps.DB.NewSelect().Model(&need).Where("id = ?", id).Scan(ctx), "data need")
+		switch {
+		case fault.KindOf(err) == fault.NotFound, err == nil && len(needs) > 0 && need.TenantID != needs[0].TenantID:
+			unknown = cmp.Or(unknown, unknownNeed(text))
+		case err != nil:
+			return nil, err
+		default:
+			needs = append(needs, need)
+		}
+	}
+	return needs, unknown
 }
 
 // Need returns a data need. Another tenant's is NotFound.
@@ -55,5 +98,5 @@ func (s *Service) EnableNeed(ctx context.Context, t tenant.ID, id uuid.UUID, ena
 	return postgres.Found(postgres.Touched(res, err), "data need")
 }
 
-// today is the UTC date whatever the region's zone, as in EDDIE.
-func (s *Service) today() calendar.Date { return calendar.DateOf(s.now()) }
+// Today is the date from which data needs are calculated: the UTC date whatever the region's zone, as in EDDIE.
+func (s *Service) Today() calendar.Date { return calendar.DateOf(s.now()) }

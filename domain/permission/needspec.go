@@ -2,6 +2,7 @@ package permission
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -21,7 +22,7 @@ const (
 
 // NeedSpec is the content of a data need, in EDDIE's JSON shape.
 type NeedSpec struct {
-	Type           NeedType         `json:"type" enum:"validated"`
+	Type           NeedType         `json:"type" enum:"validated,account"`
 	Name           string           `json:"name"`
 	Description    string           `json:"description"`
 	Purpose        string           `json:"purpose" doc:"What the customer reads"`
@@ -30,6 +31,19 @@ type NeedSpec struct {
 	MinGranularity meter.Resolution `json:"minGranularity,omitempty" doc:"The finest that is wanted"`
 	MaxGranularity meter.Resolution `json:"maxGranularity,omitempty" doc:"The coarsest that will do"`
 	Duration       *Duration        `json:"duration,omitempty"`
+	Regions        *RegionFilter    `json:"regionConnectorFilter,omitempty"`
+}
+
+// The types of RegionFilter.
+const (
+	Allowlist = "allowlist"
+	Blocklist = "blocklist"
+)
+
+// RegionFilter limits a need to some regions, or keeps it from them.
+type RegionFilter struct {
+	Type string   `json:"type" enum:"allowlist,blocklist"`
+	IDs  []string `json:"regionConnectorIds"`
 }
 
 // The types of Duration.
@@ -61,12 +75,20 @@ func (n NeedSpec) Allows(r meter.Resolution) bool {
 // normalize checks the spec and writes its periods the way EDDIE does.
 func (n *NeedSpec) normalize(today calendar.Date) error {
 	var checks fault.Checks
-	checks.Require(n.Type == HistoricalData, "type", "must be validated")
+	checks.Require(n.Type == HistoricalData || n.Type == AccountData, "type", "must be validated or account")
 	checks.Text("name", n.Name, 200)
 	checks.Text("description", n.Description, 2000)
 	checks.Text("purpose", n.Purpose, 2000)
 	checks.Optional("policyLink", n.PolicyLink, 2000)
 	checks.Require(connection.IsWebURL(n.PolicyLink), "policyLink", "must be a web address such as https://example.com/privacy")
+	if f := n.Regions; f != nil {
+		checks.Require(f.Type == Allowlist || f.Type == Blocklist, "regionConnectorFilter.type", "must be allowlist or blocklist")
+		checks.Text("regionConnectorFilter.regionConnectorIds", strings.Join(f.IDs, " "), 2000)
+	}
+	if n.Type != HistoricalData {
+		n.EnergyType, n.MinGranularity, n.MaxGranularity, n.Duration = "", "", "", nil
+		return checks.Err()
+	}
 	checks.Require(slices.Contains(EnergyTypes, n.EnergyType), "energyType", "must be one of %v", EnergyTypes)
 	finest, coarsest := slices.Index(Granularities, n.MinGranularity), slices.Index(Granularities, n.MaxGranularity)
 	checks.Require(finest >= 0, "minGranularity", "must be one of %v", Granularities)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Offer is what one of a tenant's permission administrators would deliver for a data need.
@@ -22,7 +23,7 @@ func (s *Service) Offers(ctx context.Context, need Need) ([]Offer, error) {
 	var offers []Offer
 	for _, target := range targets {
 		if region, err := s.Region(target.ProviderID); err == nil && target.Enabled && !target.Provider.Retired {
-			offers = append(offers, Offer{need.Calculate(region.Info(), s.today()), target, region.Info()})
+			offers = append(offers, Offer{need.Calculate(InfoOf(region), s.Today()), target, InfoOf(region)})
 		}
 	}
 	return offers, err
@@ -44,17 +45,26 @@ func (s *Service) supportedOffers(ctx context.Context, need Need) ([]Offer, erro
 	return offers, nil
 }
 
-func (o Offer) terms(need Need) Terms {
-	settings := o.Connection.Settings
+// CompanyID returns the id that documents and the connect button use for the permission administrator.
+func (o Offer) CompanyID() string {
+	return cmp.Or(o.Connection.Settings["companyId"], o.Connection.ID.String())
+}
+
+// Country returns the permission administrator's country.
+func (o Offer) Country() string {
+	return cmp.Or(o.Connection.Settings["country"], o.Region.Countries[0])
+}
+
+// permission returns a permission on the offer's terms, yet to be created.
+func (o Offer) permission(need Need, customer string) Permission {
+	settings, days := o.Connection.Settings, cmp.Or(o.Energy, o.Permission)
 	terms := Terms{
-		NeedID: need.ID, RegionID: o.Region.ID, Via: o.Connection.ID,
-		CompanyID: cmp.Or(settings["companyId"], o.Connection.ID.String()),
-		Country:   cmp.Or(settings["country"], o.Region.Countries[0]),
-		Zone:      cmp.Or(settings["timeZone"], o.Region.Zone),
-		FirstDay:  o.Energy.Start, LastDay: o.Energy.End,
+		NeedID: need.ID, Type: need.Spec.Type, RegionID: o.Region.ID, Via: o.Connection.ID, CompanyID: o.CompanyID(), Country: o.Country(),
+		PartyID: cmp.Or(settings["partyId"], settings[connection.ClientIDField.Name]), Zone: cmp.Or(settings["timeZone"], o.Region.Zone),
+		FirstDay: days.Start, LastDay: days.End,
 	}
 	if len(o.Granularities) > 0 {
 		terms.Granularity = o.Granularities[0]
 	}
-	return terms
+	return Permission{ID: postgres.NewID(), TenantID: need.TenantID, Customer: customer, State: State{Terms: terms}}
 }

@@ -29,16 +29,20 @@ type Permission struct {
 	LinkID   uuid.UUID `bun:",nullzero"`
 	State
 
-	DueAt    time.Time `bun:",nullzero"` // when its next step is due; zero if there is none
-	Turn     int       // counts the steps begun
-	Failures int       // steps that failed in a row
-	Problem  string    // why the last step failed, in plain words
-	Progress Progress  `bun:",type:jsonb"`
+	DueAt      time.Time `bun:",nullzero"` // when its next step is due; zero if there is none
+	Turn       int       // counts the steps begun
+	Failures   int       // steps that failed in a row
+	Problem    string    // why the last step failed, in plain words
+	Progress   Progress  `bun:",type:jsonb"`
+	Reference  string    // what the administrator's notifications call it
+	NotifiedAt time.Time `bun:",nullzero"`
 }
 
 // Terms are what a request is about. They are fixed when it is made.
 type Terms struct {
 	NeedID      uuid.UUID        `json:"dataNeedId"`
+	Type        NeedType         `json:"type"`
+	PartyID     string           `json:"partyId"` // the tenant's id at the permission administrator
 	RegionID    string           `json:"regionConnectorId"`
 	Via         uuid.UUID        `json:"via"`       // the connection to the permission administrator
 	CompanyID   string           `json:"companyId"` // the permission administrator's id in documents
@@ -89,13 +93,14 @@ func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (p Permiss
 
 // Filter narrows a list of permissions. Zero fields match everything.
 type Filter struct {
-	Status   Status
-	Customer string
-	Search   string // part of the customer's name, or a permission's id
-	NeedID   uuid.UUID
-	Via      uuid.UUID
-	MeterID  uuid.UUID
-	Troubled bool // only those whose last step failed
+	Status     Status
+	Customer   string
+	Search     string // part of the customer's name, or a permission's id
+	NeedID     uuid.UUID
+	Via        uuid.UUID
+	MeterID    uuid.UUID
+	Troubled   bool // only those whose last step failed
+	EndingSoon bool // only accepted ones that run out within 30 days
 }
 
 // List returns the tenant's permissions, newest first.
@@ -108,6 +113,9 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	postgres.WhereSet(q, "id IN (SELECT permission_id FROM permission_meters WHERE meter_id = ?)", f.MeterID)
 	if f.Troubled {
 		q.Where("problem <> ''")
+	}
+	if f.EndingSoon {
+		q.Where("status = ? AND last_day BETWEEN ? AND ?", Accepted, s.Today(), s.Today().AddDays(30))
 	}
 	if id, err := uuid.Parse(f.Search); err == nil {
 		q.Where("id = ? OR customer = ?", id, f.Search)

@@ -10,6 +10,8 @@ import (
 // Progress is how far the data of a permission has come. Fetching goes in
 // passes, each of which asks once, newest first, for all that is missing.
 type Progress struct {
+	// Answered says that the customer came back with an acceptance that is yet to be confirmed.
+	Answered bool `json:"answered,omitempty"`
 	// Covered is the time for which readings were stored and emitted, for each meter and direction.
 	Covered map[string]calendar.Spans `json:"covered,omitempty"`
 	// Cursor is how far back the present pass has asked; zero between passes.

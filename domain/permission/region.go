@@ -13,36 +13,84 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
-// Region speaks to the permission and metered data administrators of one
-// region. It decides nothing about statuses, retries or what the consent covers.
+// Region speaks to the permission and metered data administrators of one region. It decides
+// nothing about statuses, retries or what the consent covers. The interfaces below are optional abilities.
 type Region interface {
 	Info() RegionInfo
-	// AuthorizeURL returns where the customer decides. They come back to Access.CallbackURL with the same state.
-	AuthorizeURL(a Access, state string) (*url.URL, error)
+	// AuthorizeURL returns where the customer decides. They come back to Access.CallbackURL with Access.Input.State.
+	AuthorizeURL(a Access) (*url.URL, error)
 	// ReadAnswer says what a callback's query claims, and why: Accepted, Rejected,
 	// Invalid, or "" if it is no answer at all. It makes no call.
 	ReadAnswer(query url.Values) (Status, string)
-	// Confirm has the permission administrator confirm an answer that claims
-	// Accepted, and returns the customer's token. An Invalid fault says that it never will.
-	Confirm(ctx context.Context, a Access, query url.Values) (connection.Token, error)
+	// Confirm has the permission administrator confirm an answer that claims Accepted. An Invalid
+	// fault says that it never will, and ErrUndecided that the customer has not answered there.
+	Confirm(ctx context.Context, a Access, query url.Values) (Grant, error)
 	// Fetch asks for the data of a span, and returns what keep lets through.
 	// An empty Delivery says that there is none yet, and ErrRevoked that the consent is gone.
 	Fetch(ctx context.Context, a Access, span calendar.Span, keep Keep) (Delivery, error)
 }
 
+// Sender is a region whose permission administrator gets the request before the customer goes there.
+type Sender interface {
+	// Send may be repeated. An Invalid fault says that the administrator found the request faulty.
+	Send(ctx context.Context, a Access) error
+}
+
+// Terminator is a region whose permission administrator can be told to end a permission.
+type Terminator interface {
+	// Terminate may be repeated.
+	Terminate(ctx context.Context, a Access) error
+}
+
+// AccountReader is a region that has accounting point data.
+type AccountReader interface {
+	// FetchAccount returns the accounting points and the reply that they came in. None means that there is none yet.
+	FetchAccount(ctx context.Context, a Access) ([]meter.AccountingPoint, []byte, error)
+}
+
+// Notifier is a region that pushes word of new data.
+type Notifier interface {
+	// ReadNotification returns the references of the grants that a notification names. It makes no call.
+	ReadNotification(body []byte) ([]string, error)
+}
+
 // RegionInfo is what a region can deliver.
 type RegionInfo struct {
-	ID        string // also the id of its provider
-	Countries []string
-	Zone      string // unless a connection has a timeZone of its own
+	ID             string // also the id of its provider
+	Countries      []string
+	Zone           string // unless a connection has a timeZone of its own
+	MeteringPoints int64  // how many it covers
 	// EarliestStart and LatestEnd bound, from today, the days that can be asked for.
 	EarliestStart, LatestEnd calendar.Period
 	// Granularities lists, finest first, what there is for each energy type.
 	Granularities map[meter.EnergyType][]meter.Resolution
+	// Fields are what the customer enters.
+	Fields []connection.Field
+	// SeveralNeeds allows more than one data need in a request.
+	SeveralNeeds bool
+	// TerminateFulfilled also ends a fulfilled permission at the administrator, where it would not lapse by itself.
+	TerminateFulfilled bool
 	// PollHour is the local hour from which the day before has usually been published.
 	PollHour int
 	// LongestFetch is the most that one call asks for.
 	LongestFetch time.Duration
+
+	// Accounts says that the region is an AccountReader. InfoOf sets it.
+	Accounts bool
+}
+
+// Input is what a request keeps, encrypted, until it ends.
+type Input struct {
+	State  string            // the secret with which the customer comes back
+	Values connection.Values // of RegionInfo.Fields
+}
+
+const inputs connection.Slot[Input] = "input"
+
+// Grant is a confirmed consent.
+type Grant struct {
+	Token     connection.Token // zero where the connection's own credentials give access
+	Reference string           // what notifications call it
 }
 
 // Access is all that a region needs to act for one permission.
@@ -50,6 +98,7 @@ type Access struct {
 	Permission  Permission
 	Need        Need
 	Target      *connection.Target
+	Input       Input
 	Token       connection.Token // zero before acceptance
 	CallbackURL string
 	Deadline    time.Time // for the customer's answer
@@ -63,30 +112,44 @@ type Keep func(*meter.Series, meter.Point) bool
 type Delivery struct {
 	meter.Payload
 	Raw []byte // the source's own format
+	// Clip cuts Raw down further.
+	Clip func(raw []byte, keep Keep) (meter.Payload, []byte, error)
 }
 
-// ErrRevoked says that the customer or the permission administrator has withdrawn the consent.
-var ErrRevoked = errors.New("the consent was withdrawn at the utility")
-
-// ErrAccessLost says that the customer's token is no longer accepted and cannot be renewed.
-var ErrAccessLost = errors.New("the access has expired and cannot be renewed")
+// What a region can find out about a consent.
+var (
+	ErrRevoked    = errors.New("the consent was withdrawn at the utility")
+	ErrAccessLost = errors.New("the access that the utility gave has expired and cannot be renewed")
+	ErrUndecided  = errors.New("the customer has not answered at the utility")
+)
 
 // Region returns the region of that id, or a NotFound fault.
 func (s *Service) Region(id string) (Region, error) {
 	i := slices.IndexFunc(s.deps.Regions, func(r Region) bool { return r.Info().ID == id })
 	if i < 0 {
-		return nil, fault.New(fault.NotFound, "no region connector has the id %q", id)
+		return nil, fault.New(fault.NotFound, "no region connector has the id %.80q", id)
 	}
 	return s.deps.Regions[i], nil
 }
+
+// InfoOf returns a region's description, with the abilities that follow from its methods.
+func InfoOf(region Region) RegionInfo {
+	info := region.Info()
+	_, info.Accounts = region.(AccountReader)
+	return info
+}
+
+// Regions returns all regions.
+func (s *Service) Regions() []Region { return s.deps.Regions }
 
 // CallbackURL returns the address to which a region's customers return. It has to be registered with the permission administrator.
 func (s *Service) CallbackURL(regionID string) string {
 	return s.deps.PublicURL + "/region-connectors/" + regionID + "/authorization-callback"
 }
 
+// access opens the way to a permission's administrator. No call starts through it once the permission's status has changed.
 func (s *Service) access(ctx context.Context, p Permission) (Region, Access, error) {
-	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.deadline(p), Now: s.now()}
+	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.Deadline(p), Now: s.now()}
 	region, err := s.Region(p.RegionID)
 	if err != nil {
 		return nil, a, err
@@ -97,8 +160,12 @@ func (s *Service) access(ctx context.Context, p Permission) (Region, Access, err
 	if a.Target, err = s.deps.Connections.Open(ctx, p.TenantID, p.Via); err != nil {
 		return nil, a, err
 	}
-	if !p.AcceptedAt.IsZero() {
-		a.Token, err = connection.Tokens.Get(ctx, s.deps.Connections.Vault, s.deps.DB, p.ID)
+	a.Target.Wanted = func(ctx context.Context) (bool, error) {
+		return s.deps.DB.NewSelect().Table("permissions").Where("id = ? AND version = ?", p.ID, p.Version).Exists(ctx)
+	}
+	vault := s.deps.Connections.Vault
+	if a.Input, err = inputs.Get(ctx, vault, s.deps.DB, p.ID); err == nil && !p.AcceptedAt.IsZero() {
+		a.Token, err = connection.Tokens.Get(ctx, vault, s.deps.DB, p.ID)
 	}
 	return region, a, err
 }

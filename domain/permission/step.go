@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/riverqueue/river"
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -93,19 +92,47 @@ func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
 // work makes the calls of the step that p is due for. No transaction is open meanwhile.
 func (s *Service) work(ctx context.Context, p Permission) (_ result, err error) {
 	defer fault.Recover(&err)
+	open := s.now().Before(s.Deadline(p))
 	switch {
 	case p.Status == Accepted:
 		return s.fetch(ctx, p)
-	case p.Status == Sent && (p.Failures == 0 || s.now().Before(s.deadline(p))):
+	case p.Status == RequiresExternalTermination:
+		return s.terminate(ctx, p)
+	case p.Status == FailedToTerminate:
+		return tryAgain(RequiresExternalTermination), nil
+	case p.Status == UnableToSend && open:
+		return tryAgain(Validated), nil
+	case p.Status == Validated && open && can[Sender](s, p.RegionID):
+		return s.send(ctx, p)
+	case p.Progress.Answered && (open || p.Failures == 0):
 		return s.confirm(ctx, p)
 	}
 	return func(_ context.Context, c *change) error { return c.decide(TimedOut, "No answer came in time.") }, nil
 }
 
+// tryAgain goes back to the status whose step failed, and keeps counting the failures.
+func tryAgain(status Status) result {
+	return func(_ context.Context, c *change) error {
+		failures := c.Failures
+		err := c.move(status, "")
+		c.DueAt, c.Failures = c.now, failures
+		return err
+	}
+}
+
+// failedAs names the statuses that a failed step leads to.
+var failedAs = map[Status]Status{Validated: UnableToSend, RequiresExternalTermination: FailedToTerminate}
+
 func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 	failure := connection.Explain(ctx, s.deps.Log, id, err)
 	return func(_ context.Context, c *change) error {
-		c.Failures, c.Problem = c.Failures+1, failure.Message
+		failures := c.Failures + 1
+		if status, ok := failedAs[c.Status]; ok {
+			if err := c.move(status, failure.Message); err != nil {
+				return err
+			}
+		}
+		c.Failures, c.Problem = failures, failure.Message
 		c.DueAt = c.now.Add(connection.Backoff(c.Failures, failure.RetryAfter))
 		if c.Failures > 3 { // old days that keep failing must not hold up new ones
 			c.Progress.Cursor = time.Time{}
@@ -125,9 +152,12 @@ func (s *Service) Sweep(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("find due permissions: %w", err)
 		}
-		jobs := make([]river.JobArgs, len(due))
+		jobs, err := s.dueRetransmissions(ctx, tx)
+		if err != nil {
+			return err
+		}
 		for i := range due {
-			jobs[i] = due[i].nextStep()
+			jobs = append(jobs, due[i].nextStep())
 		}
 		return s.deps.Queue.Add(ctx, tx, jobs...)
 	})

@@ -28,6 +28,7 @@ type Tenant struct {
 	ID        ID `bun:",pk"`
 	Name      string
 	CreatedAt time.Time
+	Origins   []string `bun:",array,nullzero"` // the web sites that may embed its connect button
 }
 
 // Service is the way to tenants, users and keys.

@@ -59,7 +59,7 @@ func New(e *echo.Echo, tenants *tenant.Service, log *slog.Logger) *API {
 	config.Info.Description = "Names are camelCase, decimals are strings, instants are RFC 3339, and `to` is exclusive."
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"apiKey": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"apiKey": {}}}
-	a := &API{huma: humaecho.NewV4WithGroup(e, e.Group("", authenticate(tenants)), config), log: log}
+	a := &API{huma: humaecho.NewV4WithGroup(e, e.Group("", Authenticate(tenants)), config), log: log}
 	// Group takes over every unknown path; give those back to the router.
 	e.RouteNotFound("/*", func(echo.Context) error { return echo.ErrNotFound })
 	e.GET("/openapi.json", func(c echo.Context) error { return c.JSON(http.StatusOK, a.OpenAPI()) })
@@ -71,7 +71,11 @@ func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
 
 type keyInContext struct{}
 
-func authenticate(tenants *tenant.Service) echo.MiddlewareFunc {
+// TenantOf returns the tenant of the key that Authenticate let through.
+func TenantOf(ctx context.Context) tenant.ID { return ctx.Value(keyInContext{}).(tenant.Key).TenantID }
+
+// Authenticate lets through requests with a valid API key; a read-only one only for GET.
+func Authenticate(tenants *tenant.Service) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			req := c.Request()
@@ -108,7 +112,7 @@ func route[In, Out any](a *API, tag, pattern, summary string, handle func(contex
 	}
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*reply[Out], error) {
 		var out Out
-		t := ctx.Value(keyInContext{}).(tenant.Key).TenantID
+		t := TenantOf(ctx)
 		err := a.keys.check(t)
 		if err == nil {
 			out, err = handle(ctx, t, in)

@@ -2,12 +2,15 @@
 package customer
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
@@ -21,10 +24,18 @@ type pages struct {
 	permissions *permission.Service
 }
 
-// Register adds the consent and callback pages.
+// Register adds the consent, callback and sharing pages, and the route for utilities' notifications.
 func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Service) {
 	p := pages{tenants, permissions}
 	e.Match([]string{http.MethodGet, http.MethodPost}, "/consent/:token", p.consent)
+	e.GET("/sharing/:token", p.sharing)
+	e.POST("/sharing/:token", func(c echo.Context) error {
+		if err := permissions.Withdraw(c.Request().Context(), c.Param("token"), web.ID(c.FormValue("permission"))); err != nil {
+			return err
+		}
+		return c.Redirect(http.StatusSeeOther, c.Request().URL.Path)
+	})
+	e.POST("/region-connectors/:region/notifications/:connection", p.notification)
 	e.GET("/region-connectors/:region/authorization-callback", p.callback)
 	e.GET("/region-connectors/:region/permission-request/callback", p.callback)
 }
@@ -52,7 +63,11 @@ func (p pages) consent(c echo.Context) error {
 		view.Form = kit.Form{Values: url.Values{"utility": {proposal.Offers[0].Connection.ID.String()}}}
 	}
 	if c.Request().Method == http.MethodPost {
-		destination, err := p.permissions.Choose(ctx, proposal, web.ID(c.FormValue("utility")))
+		values := connection.Values{}
+		for _, f := range view.Fields() {
+			values[f.Name] = c.FormValue(f.Name)
+		}
+		destination, err := p.permissions.Choose(ctx, proposal, web.ID(c.FormValue("utility")), values)
 		if err == nil {
 			return c.Redirect(http.StatusSeeOther, destination.String())
 		}
@@ -74,13 +89,51 @@ func (p pages) callback(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	need, err := p.permissions.Need(ctx, answered.TenantID, answered.NeedID)
+	first := answered[0]
+	view := page.CallbackView{Permission: first}
+	if view.Company, view.Shares, err = p.describe(ctx, first.TenantID, answered); err != nil {
+		return err
+	}
+	if !first.AcceptedAt.IsZero() {
+		if view.SharingLink, err = p.permissions.SharingLink(ctx, first.TenantID, first.Customer, answered...); err != nil {
+			return err
+		}
+	}
+	return web.Render(c, http.StatusOK, page.Callback(view))
+}
+
+// describe returns the tenant's name, and each permission with its need.
+func (p pages) describe(ctx context.Context, t tenant.ID, permissions []permission.Permission) (string, []page.Share, error) {
+	company, err := p.tenants.Get(ctx, t)
+	shares := make([]page.Share, len(permissions))
+	for i := 0; i < len(shares) && err == nil; i++ {
+		shares[i].Permission = permissions[i]
+		shares[i].Need, err = p.permissions.Need(ctx, t, permissions[i].NeedID)
+	}
+	return company.Name, shares, err
+}
+
+func (p pages) sharing(c echo.Context) error {
+	ctx := c.Request().Context()
+	t, permissions, err := p.permissions.Shared(ctx, c.Param("token"))
 	if err != nil {
 		return err
 	}
-	company, err := p.tenants.Get(ctx, answered.TenantID)
+	company, shares, err := p.describe(ctx, t, permissions)
 	if err != nil {
 		return err
 	}
-	return web.Render(c, http.StatusOK, page.Callback(page.CallbackView{Permission: answered, Need: need, Company: company.Name}))
+	return web.Render(c, http.StatusOK, page.Sharing(company, c.Request().URL.Path, shares))
+}
+
+// notification answers the same whether or not it names a permission.
+func (p pages) notification(c echo.Context) error {
+	body, err := io.ReadAll(c.Request().Body)
+	if err == nil {
+		err = p.permissions.Notify(c.Request().Context(), c.Param("region"), web.ID(c.Param("connection")), body)
+	}
+	if err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusOK)
 }

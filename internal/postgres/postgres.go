@@ -123,9 +123,14 @@ func Touched(res sql.Result, err error) error {
 }
 
 // IsDuplicate reports whether err is the breach of a unique constraint.
-func IsDuplicate(err error) bool {
+func IsDuplicate(err error) bool { return hasCode(err, "23505") }
+
+// IsReferenced reports whether err is the breach of a foreign key.
+func IsReferenced(err error) bool { return hasCode(err, "23503") }
+
+func hasCode(err error, code string) bool {
 	pg, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && pg.Code == "23505"
+	return ok && pg.Code == code
 }
 
 // Containing returns a LIKE pattern that matches text literally, anywhere.

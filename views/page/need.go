@@ -11,6 +11,9 @@ import (
 
 // describeData puts what a need asks for into words, such as "Electricity, per 15 minutes to per day".
 func describeData(n permission.NeedSpec) string {
+	if n.Type == permission.AccountData {
+		return "Accounting point data"
+	}
 	text := n.EnergyType.Label() + ", " + Per(n.MinGranularity)
 	if n.MaxGranularity != n.MinGranularity {
 		text += " to " + Per(n.MaxGranularity)
@@ -20,6 +23,9 @@ func describeData(n permission.NeedSpec) string {
 
 // describeDuration puts a need's days into words, such as "3 months back to the day of the request".
 func describeDuration(d *permission.Duration) string {
+	if d == nil {
+		return "Once"
+	}
 	if d.Type == permission.Absolute {
 		return days(calendar.Date(d.Start), calendar.Date(d.End))
 	}

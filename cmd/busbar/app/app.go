@@ -4,6 +4,7 @@ package app
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/connectors/market"
+	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
@@ -67,7 +69,11 @@ func New(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	providers, err := connection.NewCatalogue(o.DB, catalogue.Files, slices.Sorted(maps.Keys(PriceDecoders)), o.SandboxURL)
+	definitions := []fs.FS{catalogue.Files}
+	if o.SandboxURL != nil {
+		definitions = append(definitions, foobar.Definition)
+	}
+	providers, err := connection.NewCatalogue(o.DB, definitions, slices.Sorted(maps.Keys(PriceDecoders)), o.SandboxURL)
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +91,13 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
 	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
+	regions := []permission.Region{greenbutton.New(a.Invoker)}
+	if o.SandboxURL != nil {
+		regions = append(regions, foobar.New(a.Invoker))
+	}
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
-		Regions:   []permission.Region{greenbutton.New(a.Invoker)},
+		Regions:   regions,
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Router = a.routes()

@@ -3,6 +3,8 @@ package app
 import (
 	"context"
 	"time"
+
+	"github.com/busbar-energy/busbar/domain/permission"
 )
 
 // AwaitIdle returns once no work is due by the App's clock. The App must be running.
@@ -13,7 +15,9 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 		}
 		// Work stays due until its result commits, so this also covers what is under way.
 		var busy bool
-		err := a.DB.NewRaw("SELECT EXISTS (SELECT FROM permissions WHERE due_at <= ?0 UNION ALL SELECT FROM connections WHERE due_at <= ?0)", a.Now()).Scan(ctx, &busy)
+		err := a.DB.NewRaw(`
+			SELECT EXISTS (SELECT FROM permissions WHERE due_at <= ?0 UNION ALL SELECT FROM connections WHERE due_at <= ?0
+			UNION ALL SELECT FROM permission_commands WHERE result = ?1)`, a.Now(), permission.Pending).Scan(ctx, &busy)
 		if err != nil || !busy {
 			return err
 		}

@@ -14,6 +14,9 @@ func (a *App) routes() *echo.Echo {
 	e := handlers.NewRouter(a.Log, a.DB.Pool.Ping)
 	customer.Register(e, a.Tenants, a.Permissions)
 
+	a.eddiePublicRoutes(e)
+	a.eddieManagementRoutes(e)
+
 	v1 := api.New(e, a.Tenants, a.Log)
 	v1.Permissions(a.Permissions)
 	v1.DataNeeds(a.Permissions)

@@ -62,9 +62,12 @@ var rules = map[string]rule{
 	"POST /invitations/:token":  {},
 	"GET /consent/:token":       {},
 	"POST /consent/:token":      {},
+	"GET /sharing/:token":       {},
+	"POST /sharing/:token":      {},
 
 	"GET /region-connectors/:region/authorization-callback":      {},
 	"GET /region-connectors/:region/permission-request/callback": {},
+	"POST /region-connectors/:region/notifications/:connection":  {},
 
 	"GET /account":        {access: user},
 	"POST /account":       {access: user},

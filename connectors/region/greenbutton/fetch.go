@@ -1,6 +1,7 @@
 package greenbutton
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -9,8 +10,10 @@ import (
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // margin widens each request, as hosts differ on whether the ends count, and
@@ -24,37 +27,68 @@ var atom = http.Header{"Accept": {"application/atom+xml"}}
 
 // Fetch asks for all meters of the customer's subscription in one feed.
 func (r *Region) Fetch(ctx context.Context, a permission.Access, span calendar.Span, keep permission.Keep) (d permission.Delivery, err error) {
-	subscription := idIn(a.Token.Extra["resourceURI"], "Subscription")
+	d.Clip = func(raw []byte, keep permission.Keep) (meter.Payload, []byte, error) {
+		return espi.Clip(raw, a.Target.ID.String()+"/"+a.Permission.Reference, keep)
+	}
 	if a.Now.Sub(span.To) < recent {
 		span.To = a.Now
 	}
-	err = r.invoker.Do(ctx, a.Target, invoker.Request{
-		Operation: "fetch readings", Subject: a.Permission.ID, Header: atom,
-		Path: []string{"Batch", "Subscription", subscription},
+	err = r.get(ctx, a, invoker.Request{
+		Operation: "fetch readings",
+		Path:      []string{"Batch", "Subscription", a.Permission.Reference},
 		Query: url.Values{
 			"published-min": {span.From.Add(-margin).UTC().Format(time.RFC3339)},
 			"published-max": {span.To.Add(margin).UTC().Format(time.RFC3339)},
 		},
-		Read: func(reply invoker.Reply) (err error) {
-			switch reply.Status {
-			case http.StatusAccepted:
-				return &connection.Failure{
-					Message: "the utility is still preparing the data", Temporary: true, Personal: true, RetryAfter: r.invoker.RetryAfter(reply),
-				}
-			case http.StatusNoContent:
-				return nil
-			}
-			d.Payload, d.Raw, err = espi.Clip(reply.Body, a.Target.ID.String()+"/"+subscription, keep)
-			return err
-		},
+	}, func(body []byte) (err error) {
+		d.Payload, d.Raw, err = d.Clip(body, keep)
+		return err
 	})
+	return d, err
+}
+
+// FetchAccount asks for the customer's accounts, agreements and meters.
+func (r *Region) FetchAccount(ctx context.Context, a permission.Access) (points []meter.AccountingPoint, raw []byte, err error) {
+	path := []string{"Batch", "RetailCustomer", cmp.Or(idIn(a.Token.Extra["customerResourceURI"], "RetailCustomer"), a.Permission.Reference)}
+	err = r.get(ctx, a, invoker.Request{Operation: "fetch account", Path: path}, func(body []byte) (err error) {
+		raw = body
+		points, err = espi.DecodeCustomer(body)
+		return err
+	})
+	return points, raw, err
+}
+
+// ReadNotification returns the subscriptions that a BatchList names. Its URLs are never called.
+func (*Region) ReadNotification(body []byte) (subscriptions []string, err error) {
+	resources, err := espi.ParseBatchList(body)
+	for _, uri := range resources {
+		subscriptions = append(subscriptions, fault.Storable(idIn(uri, "Subscription")))
+	}
+	return subscriptions, err
+}
+
+// get asks for a feed with the customer's token, and tells what a refusal means for the consent.
+func (r *Region) get(ctx context.Context, a permission.Access, req invoker.Request, read func([]byte) error) error {
+	req.Subject, req.Header = a.Permission.ID, atom
+	req.Read = func(reply invoker.Reply) error {
+		switch reply.Status {
+		case http.StatusAccepted:
+			return &connection.Failure{
+				Message: "the utility is still preparing the data", Temporary: true, Personal: true, RetryAfter: r.invoker.RetryAfter(reply),
+			}
+		case http.StatusNoContent:
+			return nil
+		}
+		return read(reply.Body)
+	}
+	err := r.invoker.Do(ctx, a.Target, req)
 	switch failure := connection.FailureOf(err); {
 	case invoker.GrantGone(err), failure.Status == http.StatusForbidden && r.revoked(ctx, a):
-		return d, permission.ErrRevoked
+		return permission.ErrRevoked
 	case failure.Status == http.StatusUnauthorized && a.Token.Refresh == "":
-		return d, permission.ErrAccessLost
+		return permission.ErrAccessLost
 	}
-	return d, err
+	return err
 }
 
 // revoked asks the utility whether the consent is gone: a 403 can also mean too

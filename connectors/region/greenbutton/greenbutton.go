@@ -29,8 +29,9 @@ var (
 		Granularities: map[meter.EnergyType][]meter.Resolution{
 			meter.Electricity: granularities, meter.NaturalGas: granularities, meter.Heat: granularities,
 		},
-		PollHour:     17,
-		LongestFetch: 31 * 24 * time.Hour,
+		MeteringPoints: 47_000_000,
+		PollHour:       17,
+		LongestFetch:   31 * 24 * time.Hour,
 	}
 )
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/demo"
+	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -168,4 +169,23 @@ func (h *Hub) Installation() Tenant {
 	t := Tenant{Tenant: tenant.Tenant{ID: tenant.Installation}, Admin: h.A.Admin, h: h}
 	t.Key = t.AddKey(tenant.ReadWrite)
 	return t
+}
+
+// AddFooBar connects the tenant to the sandbox's foo-bar administrator, and returns the connection's id.
+func (t Tenant) AddFooBar() uuid.UUID {
+	return t.Connect(foobar.Provider, "Foo-Bar Grid", connection.Values{"apiKey": foobar.Key, "partyId": "party-1"})
+}
+
+// Apply makes a need and a request for it at foo-bar, for a metering point, and waits for the sending. AddFooBar must have been called.
+func (t Tenant) Apply(spec permission.NeedSpec, meteringPoint string) Request {
+	tb, ctx := t.h.t, t.h.t.Context()
+	tb.Helper()
+	need, err := t.h.Permissions.Need(ctx, t.ID, t.AddNeed(spec))
+	require.NoError(tb, err)
+	started, err := t.h.Permissions.Apply(ctx, permission.Application{
+		RegionID: foobar.Provider, Customer: "customer-" + meteringPoint, Needs: []permission.Need{need}, Values: connection.Values{"meteringPointId": meteringPoint},
+	})
+	require.NoError(tb, err)
+	t.h.Settle()
+	return Request{ID: started.Permissions[0].ID, Screen: started.URL.String(), tenant: t}
 }

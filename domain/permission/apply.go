@@ -1,0 +1,171 @@
+package permission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/secret"
+)
+
+// Application is a request for permissions as it comes from a customer's browser, with no link.
+type Application struct {
+	RegionID string
+	Customer string
+	Needs    []Need // of one tenant: see PublicNeeds
+	// CompanyID picks the permission administrator. It may be empty where the tenant has only one in the region.
+	CompanyID string
+	Values    connection.Values // of the region's fields; others are ignored
+}
+
+// Started is a request that waits for the customer.
+type Started struct {
+	Permissions []Permission // one for each data need
+	URL         *url.URL     // where the customer decides
+}
+
+// Apply makes a permission for each need. Faulty fields are an Invalid fault and leave no trace.
+// If the region does not support a need, all of them become Malformed, and the fault is Unsupported.
+func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
+	region, err := s.Region(a.RegionID)
+	if err != nil {
+		return Started{}, err
+	}
+	info := InfoOf(region)
+	var checks fault.Checks
+	checks.Text("connectionId", a.Customer, 255)
+	checks.Require(len(a.Needs) > 0, "dataNeedId", "must not be blank")
+	input := Input{secret.NewToken(), connection.Fill(&checks, info.Fields, a.Values)}
+	if err := checks.Err(); err != nil {
+		return Started{}, err
+	}
+	if err := CheckCombination(info, a.Needs); err != nil {
+		return Started{}, err
+	}
+	offers, err := s.Offers(ctx, a.Needs[0])
+	if err != nil {
+		return Started{}, err
+	}
+	offers = slices.DeleteFunc(offers, func(o Offer) bool {
+		return o.Region.ID != info.ID || (a.CompanyID != "" && !strings.EqualFold(o.CompanyID(), a.CompanyID))
+	})
+	if len(offers) != 1 {
+		return Started{}, fault.OnField(fault.Invalid, "companyId", "must name one of this data need's permission administrators in %s", info.ID)
+	}
+
+	var refusal error
+	permissions := make([]Permission, len(a.Needs))
+	for i, need := range a.Needs {
+		offer := offers[0]
+		if offer.Calculation = need.Calculate(info, s.Today()); refusal == nil {
+			refusal = offer.refusal(need, info.ID)
+		}
+		permissions[i] = offer.permission(need, a.Customer)
+	}
+	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		for i := range permissions {
+			if err := s.create(ctx, tx, &permissions[i], input, refusal); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return Started{}, err
+	}
+	return s.started(ctx, permissions...)
+}
+
+func (s *Service) started(ctx context.Context, permissions ...Permission) (Started, error) {
+	region, access, err := s.access(ctx, permissions[0])
+	if err != nil {
+		return Started{}, err
+	}
+	u, err := region.AuthorizeURL(access)
+	return Started{permissions, u}, err
+}
+
+// create stores a new permission: Malformed if there is a refusal, else Validated, and due to be sent where its region sends.
+func (s *Service) create(ctx context.Context, tx *postgres.Tx, p *Permission, input Input, refusal error) error {
+	c := &change{Permission: p, tx: tx, now: s.now()}
+	if err := c.move(Created, ""); err != nil {
+		return err
+	}
+	if refusal != nil {
+		return errors.Join(c.move(Malformed, refusal.Error()), s.commit(ctx, c))
+	}
+	if err := c.move(Validated, ""); err != nil {
+		return err
+	}
+	if c.DueAt = s.Deadline(*p); can[Sender](s, p.RegionID) {
+		c.DueAt = c.now
+	}
+	if err := s.commit(ctx, c); err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, "INSERT INTO permission_tickets VALUES (?, ?)", secret.Hash(input.State), p.ID); err != nil {
+		return err
+	}
+	return inputs.Put(ctx, s.deps.Connections.Vault, tx, p.ID, input)
+}
+
+// can reports whether a region has an optional ability.
+func can[Ability any](s *Service, regionID string) bool {
+	region, _ := s.Region(regionID) // nil, and so unable, if it is unknown
+	_, able := region.(Ability)
+	return able
+}
+
+// Deadline is when a request stops waiting for the customer.
+func (s *Service) Deadline(p Permission) time.Time { return p.CreatedAt.Add(s.deps.Timeout) }
+
+// patience is how long a person is kept waiting for a job, which goes on without them.
+const patience = 8 * time.Second
+
+// await calls look until it reports that it is done, fails, or limit has passed.
+func await(limit time.Duration, look func() (done bool, err error)) error {
+	for pause, began := 4*time.Millisecond, time.Now(); ; pause = min(pause*5/4, 250*time.Millisecond) {
+		if done, err := look(); done || err != nil || time.Since(began) > limit {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// awaitStep returns a permission once its due step has ended, well or badly, or patience has run out.
+func (s *Service) awaitStep(ctx context.Context, t tenant.ID, id uuid.UUID, from Status) (p Permission, err error) {
+	err = await(patience, func() (bool, error) {
+		p, err = s.Get(ctx, t, id)
+		return p.Status != from || p.DueAt.After(s.now()), err
+	})
+	return p, err
+}
+
+// send is the step of a validated request whose region sends.
+func (s *Service) send(ctx context.Context, p Permission) (result, error) {
+	region, access, err := s.access(ctx, p)
+	if err == nil {
+		err = region.(Sender).Send(ctx, access)
+	}
+	switch {
+	case fault.KindOf(err) == fault.Invalid:
+		return func(_ context.Context, c *change) error { return c.decide(Invalid, err.Error()) }, nil
+	case err != nil:
+		return nil, err
+	}
+	return func(_ context.Context, c *change) error {
+		err := c.move(Sent, "")
+		c.DueAt = access.Deadline
+		return err
+	}, nil
+}

@@ -1,0 +1,46 @@
+package permission
+
+import (
+	"context"
+	"time"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/tenant"
+)
+
+// Health is how one of a tenant's permission administrators is doing, as its calls have shown.
+type Health struct {
+	*connection.Target // without its secrets
+	CompanyID          string
+	Active, Delayed    int       // permissions
+	LastSuccess        time.Time // of a call; zero if the log has none
+}
+
+// Status is UP, DOWN, OUT_OF_SERVICE while the connection is disabled, or UNKNOWN before its first call.
+func (h Health) Status() string {
+	switch {
+	case !h.Enabled || h.Provider.Retired:
+		return "OUT_OF_SERVICE"
+	case h.Failure != "":
+		return "DOWN"
+	case h.LastSuccess.IsZero():
+		return "UNKNOWN"
+	}
+	return "UP"
+}
+
+// Health returns that of each of the tenant's grid connections, by name. It makes no call.
+func (s *Service) Health(ctx context.Context, t tenant.ID) (all []Health, err error) {
+	targets, err := s.deps.Connections.Targets(ctx, t)
+	for _, target := range targets {
+		if _, unknown := s.Region(target.ProviderID); unknown == nil && err == nil {
+			h := Health{Target: target, CompanyID: Offer{Connection: target}.CompanyID()}
+			err = s.deps.DB.NewRaw(`
+				SELECT count(*) FILTER (WHERE status = ?1), count(*) FILTER (WHERE problem <> ''),
+					(SELECT started_at FROM calls WHERE connection_id = ?0 AND outcome = ?2 ORDER BY id DESC LIMIT 1)
+				FROM permissions WHERE via = ?0 AND due_at IS NOT NULL`, target.ID, Accepted, connection.Succeeded).Scan(ctx, &h.Active, &h.Delayed, &h.LastSuccess)
+			all = append(all, h)
+		}
+	}
+	return all, err
+}
