@@ -35,11 +35,12 @@ type Log struct {
 	wake chan struct{}
 
 	subscribers []subscriber
+	watchers    watchers
 }
 
 // NewLog returns a Log. Nothing reaches subscribers until Run is called.
 func NewLog(db *postgres.DB, now func() time.Time) *Log {
-	return &Log{db: db, now: now, wake: make(chan struct{}, 1)}
+	return &Log{db: db, now: now, wake: make(chan struct{}, 1), watchers: watchers{topics: map[chan struct{}][]topic{}}}
 }
 
 // Type names a kind of event and the Go type of its payload.
@@ -61,7 +62,7 @@ func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t ten
 	if err != nil {
 		return fmt.Errorf("append a %s event: %w", kind, err)
 	}
-	tx.AfterCommit(log.signal)
+	tx.AfterCommit(func() { signal(log.wake) })
 	return nil
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -15,10 +17,30 @@ import (
 // pageBytes ends a page early, so that raw data cannot make it huge. A page always holds at least one event.
 const pageBytes = 8 << 20
 
+const eachBatch = 500
+
 // Filter narrows a feed. Zero fields match everything.
 type Filter struct {
 	Type    string
 	Subject uuid.UUID
+	// Subjects and Among each name subjects of which one must be the event's; Among is a query for their ids.
+	Subjects []uuid.UUID
+	Among    *bun.SelectQuery
+	// From and To bound the event's time. Both are included.
+	From, To time.Time
+}
+
+func (l *Log) matching(t tenant.ID, f Filter) *bun.SelectQuery {
+	q := l.db.NewSelect().Where("tenant_id = ?", t)
+	postgres.WhereSet(q, "type = ?", f.Type)
+	postgres.WhereSet(q, "subject = ?", f.Subject)
+	postgres.WhereSet(q, "subject IN (?)", f.Among)
+	postgres.WhereSet(q, "time >= ?", f.From)
+	postgres.WhereSet(q, "time <= ?", f.To)
+	if len(f.Subjects) > 0 {
+		q.Where("subject = ANY(?)", pgdialect.Array(f.Subjects))
+	}
+	return q
 }
 
 // Cursor is the After that continues behind this event.
@@ -26,7 +48,7 @@ func (e Event) Cursor() string { return strconv.FormatInt(e.Number, 10) }
 
 // List returns the tenant's events, oldest first. All that had committed when it was called can be reached.
 func (l *Log) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Event], error) {
-	q := l.db.NewSelect().Where("tenant_id = ?", t)
+	q := l.matching(t, f)
 	if p.After != "" {
 		after, err := strconv.ParseInt(p.After, 10, 64)
 		if err != nil {
@@ -34,12 +56,37 @@ func (l *Log) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging
 		}
 		q = q.Where("number > ?", after)
 	}
-	postgres.WhereSet(q, "type = ?", f.Type)
-	postgres.WhereSet(q, "subject = ?", f.Subject)
 	if err := l.Sequence(ctx); err != nil {
 		return postgres.Page[Event]{}, err
 	}
 	return read(ctx, l.db, q, p.Limit)
+}
+
+// Each calls visit for the tenant's events behind a number that had committed when it was called, oldest first, less those
+// that are erased. It holds one page at a time, and no connection while visit runs. It returns the number behind which to go on.
+func (l *Log) Each(ctx context.Context, t tenant.ID, f Filter, after int64, visit func(Event) error) (int64, error) {
+	head, err := l.Head(ctx)
+	if err != nil {
+		return after, err
+	}
+	for after < head {
+		page, err := read(ctx, l.db, l.matching(t, f).Where("number > ? AND number <= ?", after, head), eachBatch)
+		if err != nil {
+			return after, err
+		}
+		for _, e := range page.Items {
+			if e.Data != nil {
+				if err := visit(e); err != nil {
+					return after, err
+				}
+			}
+			after = e.Number
+		}
+		if page.Next == "" {
+			after = head
+		}
+	}
+	return after, nil
 }
 
 // read loads the first events that match q, with only the payloads that fit the page.

@@ -2,6 +2,7 @@ package event
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -17,9 +18,9 @@ const (
 	gather = 20 * time.Millisecond
 )
 
-func (l *Log) signal() {
+func signal(waiter chan struct{}) {
 	select {
-	case l.wake <- struct{}{}:
+	case waiter <- struct{}{}:
 	default:
 	}
 }
@@ -56,10 +57,13 @@ func (l *Log) Sequence(ctx context.Context) error {
 	}
 }
 
-// Run numbers events and hands them to subscribers until ctx ends. Any number of processes may run it.
+// Run numbers events and hands them to watchers and subscribers until ctx ends. Any number of processes may run it.
 func (l *Log) Run(ctx context.Context, log *slog.Logger) {
+	var announced int64
 	for {
-		if err := l.Deliver(ctx); err != nil && ctx.Err() == nil {
+		var err error
+		announced, err = l.announce(ctx, announced)
+		if err = errors.Join(err, l.Deliver(ctx)); err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "event delivery failed and will be tried again", "error", err)
 		}
 		select {

@@ -27,6 +27,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/queue"
 	"github.com/busbar-energy/busbar/internal/secret"
@@ -129,11 +130,12 @@ func (a *App) Run(ctx context.Context, listener net.Listener) error {
 	return group.Wait()
 }
 
-// Serve answers HTTP until ctx ends, and then gives requests under way ten seconds.
+// Serve answers HTTP until ctx ends, and then gives requests under way ten seconds. Event streams end at once.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		BaseContext: func(net.Listener) context.Context { return web.ServerContext(ctx) },
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
