@@ -44,7 +44,7 @@ func TestDemoOutlivesAKill(t *testing.T) {
 	first, d := startDemo(t, dir)
 	client := hub.NewClient(t, d.URL, d.APIKey)
 	hub.NewClient(t, d.URL, "").Form("/sign-in", "email", d.Email, "password", d.Password).Want(303)
-	for _, status := range []string{"VALIDATED", "REJECTED", "ACCEPTED", "FULFILLED"} {
+	for _, status := range []string{"VALIDATED", "REJECTED", "ACCEPTED", "FULFILLED", "EXTERNALLY_TERMINATED"} {
 		require.NotEmpty(t, hub.All[api.Permission](client, "/v1/permissions?status="+status), status)
 	}
 	require.Empty(t, hub.All[api.Permission](hub.NewClient(t, d.URL, d.OtherTenantAPIKey), "/v1/permissions"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 	"github.com/busbar-energy/busbar/domain/connection"
 )
@@ -19,6 +20,8 @@ import (
 type Customer struct {
 	// Origin, if set, is where Busbar is reached from here, whatever its links say.
 	Origin string
+	// MeteringPoint is set for a customer of foo-bar.
+	MeteringPoint string
 }
 
 var client = &http.Client{
@@ -29,13 +32,18 @@ var client = &http.Client{
 
 // Choose picks a utility on a consent link's page, and returns the address of the utility's consent screen.
 func (c Customer) Choose(ctx context.Context, link string, via uuid.UUID) (string, error) {
-	header, _, err := c.send(ctx, http.MethodPost, link, url.Values{"utility": {via.String()}}.Encode(), http.StatusSeeOther)
+	form := url.Values{"utility": {via.String()}, "meteringPointId": {c.MeteringPoint}}
+	header, _, err := c.send(ctx, http.MethodPost, link, form.Encode(), http.StatusSeeOther)
 	return header.Get("Location"), err
 }
 
 // Decide answers on the utility's consent screen, and returns the callback's address without going there.
-func (Customer) Decide(ctx context.Context, screen string, choice utility.Choice) (string, error) {
-	return utility.Decide(ctx, client, screen, choice)
+func (c Customer) Decide(ctx context.Context, screen string, choice utility.Choice) (string, error) {
+	if c.MeteringPoint == "" {
+		return utility.Decide(ctx, client, screen, choice)
+	}
+	header, _, err := Customer{}.send(ctx, http.MethodPost, screen, "decision="+map[bool]string{true: "allow", false: "deny"}[choice.Allow], http.StatusSeeOther)
+	return header.Get("Location"), err
 }
 
 // Return goes to the callback, and returns its page.
@@ -73,6 +81,11 @@ func UtilityConnection(c utility.Client) connection.Edit {
 		"clientId": c.ID, "clientSecret": c.Secret, "timeZone": c.TimeZone, "companyId": strings.ToUpper(c.ID),
 		"authorizeUrl": origin + "/oauth/authorize", "tokenUrl": origin + "/oauth/token", "resourceUrl": origin + "/espi/1_1/resource",
 	}}
+}
+
+// FooBarConnection returns the settings of a connection to the sandbox's foo-bar administrator.
+func FooBarConnection() connection.Edit {
+	return connection.Edit{Name: new("Foo-Bar Grid"), Values: connection.Values{"apiKey": foobar.Key, "partyId": "party-1"}}
 }
 
 // Answer goes all the way from a consent link to the callback, or, without a choice, only as far as the utility's screen.

@@ -60,7 +60,10 @@ func TestConsentBringsExactlyTheDataThatWasAskedFor(t *testing.T) {
 		raw += len(points)
 	}
 	require.Equal(t, 40*96+4, raw, "each reading is emitted once")
-	require.Equal(t, []string{"permission.status ACCEPTED", "permission.raw-data ", "permission.raw-data ", "permission.status FULFILLED"}, order[3:])
+	require.Equal(t, []string{
+		"permission.status ACCEPTED", "permission.raw-data ", "permission.readings ", "permission.readings ",
+		"permission.raw-data ", "permission.readings ", "permission.status FULFILLED",
+	}, order[3:])
 }
 
 func TestCallbackOutcomes(t *testing.T) {
@@ -100,7 +103,7 @@ func TestCallbackOutcomes(t *testing.T) {
 		require.Equal(t, tc.page, h.Callback(callback), tc.name)
 		h.Settle()
 		require.Equal(t, tc.status, r.Load().Status, tc.name)
-		require.Zero(t, h.Count("credentials WHERE owner_id = ?", r.ID), tc.name)
+		require.Equal(t, tc.status.Waiting(), h.Count("credentials WHERE owner_id = ?", r.ID) > 0, tc.name)
 	}
 
 	r := h.A.Ask(hub.Spec("-P3D", "-P2D"))

@@ -81,7 +81,7 @@ func TestDataThatDoesNotFitIsUnfulfillable(t *testing.T) {
 	hourlyGas := hub.Spec("-P5D", "-P2D")
 	hourlyGas.EnergyType, hourlyGas.MaxGranularity = meter.NaturalGas, meter.PT1H
 	for _, spec := range []permission.NeedSpec{hub.Spec("-P5D", "-P2D"), hourlyGas} {
-		require.Equal(t, permission.Unfulfillable, h.A.Ask(spec).Accept("gas").Load().Status)
+		require.Equal(t, permission.Unfulfillable, h.A.Ask(spec).Accept("gas").Load().Ending)
 	}
 	require.Zero(t, h.Count("meters")+h.Count("event_payloads WHERE data LIKE '%rawPayload%'"))
 }
@@ -155,7 +155,7 @@ func TestOneDayOfAnotherCommodityEndsNoConsent(t *testing.T) {
 	r := h.A.Ask(hub.Spec("-P1D", "P1Y")).Accept("gas")
 	require.Equal(t, permission.Accepted, r.Load().Status)
 	h.Advance(3 * day)
-	require.Equal(t, permission.Unfulfillable, r.Load().Status)
+	require.Equal(t, permission.Unfulfillable, r.Load().Ending)
 }
 
 func TestCustomersTokensDoNotFollowAnEditedHost(t *testing.T) {

@@ -161,10 +161,10 @@ func TestEditingAndRetiringAProvider(t *testing.T) {
 func TestAddingAMarketInTheBrowser(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
+	h.Sandbox.Market.Emergency(hub.Epoch.Add(14*time.Hour), hub.Epoch.Add(16*time.Hour))
 	for _, provider := range []string{market.OTEElectricity, market.OTEGas, market.CNB} {
 		h.Installation().Connect(provider, provider, connection.Values{"history": "P1M"})
 	}
-	h.Sandbox.Market.Emergency(hub.Epoch.Add(14*time.Hour), hub.Epoch.Add(16*time.Hour))
 	b := signedInBrowser(t, h)
 	b.ExpectStatus(422)
 	b.Click("Providers")

@@ -97,7 +97,8 @@ type Request struct {
 	ID           uuid.UUID
 	Link, Screen string
 
-	tenant Tenant
+	tenant   Tenant
+	customer demo.Customer
 }
 
 // Ask makes a need and a consent link for it, and follows that to the utility.
@@ -117,12 +118,12 @@ func (t Tenant) Ask(spec permission.NeedSpec) Request {
 // Decide answers at the utility, and returns the callback's address without going there.
 func (r Request) Decide(choice utility.Choice) string {
 	h := r.tenant.h
-	callback, err := demo.Customer{}.Decide(h.t.Context(), r.Screen, choice)
+	callback, err := r.customer.Decide(h.t.Context(), r.Screen, choice)
 	require.NoError(h.t, err)
 	return callback
 }
 
-// Accept consents for a sample household, returns to Busbar, and waits for the work that follows.
+// Accept consents for a sample household (any at foo-bar), returns to Busbar, and waits for the work that follows.
 func (r Request) Accept(household string) Request {
 	h := r.tenant.h
 	h.t.Helper()
@@ -173,7 +174,7 @@ func (h *Hub) Installation() Tenant {
 
 // AddFooBar connects the tenant to the sandbox's foo-bar administrator, and returns the connection's id.
 func (t Tenant) AddFooBar() uuid.UUID {
-	return t.Connect(foobar.Provider, "Foo-Bar Grid", connection.Values{"apiKey": foobar.Key, "partyId": "party-1"})
+	return t.Connect(foobar.Provider, *demo.FooBarConnection().Name, demo.FooBarConnection().Values)
 }
 
 // Apply makes a need and a request for it at foo-bar, for a metering point, and waits for the sending. AddFooBar must have been called.
@@ -187,5 +188,5 @@ func (t Tenant) Apply(spec permission.NeedSpec, meteringPoint string) Request {
 	})
 	require.NoError(tb, err)
 	t.h.Settle()
-	return Request{ID: started.Permissions[0].ID, Screen: started.URL.String(), tenant: t}
+	return Request{ID: started.Permissions[0].ID, Screen: started.URL.String(), tenant: t, customer: demo.Customer{MeteringPoint: meteringPoint}}
 }
