@@ -32,6 +32,15 @@ func CodingScheme(country string) string {
 	return "A02"
 }
 
+// Country returns the country that a code stands for: "AT" for "at" and for the coding scheme "NAT".
+func Country(code string) string {
+	code = strings.ToUpper(code)
+	if country, ok := strings.CutPrefix(code, "N"); ok && len(country) == 2 {
+		return country
+	}
+	return code
+}
+
 func instant(name string, t time.Time) node { return text(name, t.UTC().Format(time.RFC3339)) }
 
 func interval(name, start, end string) node {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/html/charset"
+
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
@@ -104,12 +106,18 @@ func decode[T any](body []byte, into *T) error {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	syntax, unmarshal := "JSON", json.Unmarshal
 	if bytes.HasPrefix(body, []byte("<")) {
-		syntax, unmarshal = "XML", xml.Unmarshal
+		syntax, unmarshal = "XML", unmarshalXML
 	}
 	if err := unmarshal(body, into); err != nil {
 		return fault.New(fault.Unsupported, "The request cannot be read as %s: %.200s", syntax, clean(err.Error()))
 	}
 	return nil
+}
+
+func unmarshalXML(body []byte, into any) error {
+	decoder := xml.NewDecoder(bytes.NewReader(body))
+	decoder.CharsetReader = charset.NewReaderLabel
+	return decoder.Decode(into)
 }
 
 // checkRoot begins the checks of a request. JSON has no root.

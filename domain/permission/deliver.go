@@ -13,11 +13,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
-const (
-	maxWarnings = 5
-	// maxRawBytes leaves room under 1 MB for the escaping that a message adds.
-	maxRawBytes = 600 << 10
-)
+const maxWarnings = 5
 
 // The values of ReadingsMessage.Resent.
 const (
@@ -38,7 +34,7 @@ func (d Delivery) splitRaw() ([][]byte, error) {
 	if span.From.IsZero() {
 		return nil, nil
 	}
-	if len(d.Raw) <= maxRawBytes || span.Empty() {
+	if RawSize(d.Raw) <= MaxRawSize || span.Empty() {
 		return [][]byte{d.Raw}, nil
 	}
 	middle := span.From.Add(span.To.Sub(span.From) / 2)

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -20,6 +21,23 @@ const (
 
 // MaxMessageReadings is the most that one ReadingsMessage holds, so that every document made from it stays under 1 MB.
 const MaxMessageReadings = 1500
+
+// MaxRawSize is the RawSize above which a reply is split, so that a RawMessage stays under 1 MB.
+const MaxRawSize = 980_000
+
+// RawSize returns the most that a reply can take up once it is escaped for JSON or XML.
+func RawSize(raw []byte) int {
+	size := len(raw)
+	for _, b := range raw {
+		switch {
+		case b < ' ', b == '<', b == '>', b == '&', b == '"', b == '\'', b == '\\':
+			size += len(`\u003c`) - 1
+		case b >= utf8.RuneSelf: // it may become a replacement character
+			size += 2
+		}
+	}
+	return size
+}
 
 // Header is what every message says about its permission.
 type Header struct {
