@@ -34,6 +34,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_tenant ON events (tenant_id, number);
 CREATE INDEX events_type ON events (tenant_id, type, number);
+CREATE INDEX events_time ON events (tenant_id, type, time);
 CREATE INDEX events_subject ON events (subject, number);
 CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 

@@ -89,6 +89,17 @@ func (l *Log) Each(ctx context.Context, t tenant.ID, f Filter, after int64, visi
 	return after, nil
 }
 
+// Before returns the number behind which the tenant's events of a type and from a time on begin.
+func (l *Log) Before(ctx context.Context, t tenant.ID, kind string, from time.Time) (number int64, err error) {
+	// With a plain min(number), PostgreSQL would walk the log from its start instead of using the index of times.
+	first := l.matching(t, Filter{Type: kind, From: from}).Table("events").ColumnExpr("min(number - 1)")
+	if err := l.Sequence(ctx); err != nil {
+		return 0, err
+	}
+	err = l.db.NewRaw("SELECT coalesce((?), (SELECT max(number) FROM events), 0)", first).Scan(ctx, &number)
+	return number, err
+}
+
 // read loads the first events that match q, with only the payloads that fit the page.
 func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page postgres.Page[Event], err error) {
 	q = q.Table("events").ColumnExpr("*, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before").Order("number").Limit(int64(limit) + 1)

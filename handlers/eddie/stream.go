@@ -116,13 +116,20 @@ func newSender(ctx context.Context, c echo.Context) *sender {
 	}}
 }
 
-func (s *sender) send(format string, args ...any) error {
+func (s *sender) write(format string, args ...any) error {
 	_ = s.control.SetWriteDeadline(time.Now().Add(writeWait)) // a connection that is gone fails the write
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	if _, s.err = fmt.Fprintf(s.response, format, args...); s.err == nil {
-		s.err = s.control.Flush()
+	_, s.err = fmt.Fprintf(s.response, format, args...)
+	return s.err
+}
+
+// send writes and flushes.
+func (s *sender) send(format string, args ...any) error {
+	if err := s.write(format, args...); err != nil {
+		return err
 	}
+	s.err = s.control.Flush()
 	return s.err
 }
