@@ -15,7 +15,7 @@ document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=
 document.addEventListener(
   "submit",
   (event) => {
-    const question = event.target instanceof HTMLFormElement && event.target.dataset.confirm;
+    const question = event.submitter?.dataset.confirm ?? (event.target instanceof HTMLFormElement && event.target.dataset.confirm);
     if (question && !confirm(question)) {
       event.preventDefault();
       event.stopPropagation();
@@ -37,6 +37,11 @@ document.addEventListener("click", async ({ target }) => {
     // Browsers offer the clipboard only over HTTPS and on localhost.
     status.textContent = "Selected. Copy it with your keyboard or menu.";
   }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (!(target instanceof HTMLInputElement && target.matches("[data-tick-all]"))) return;
+  for (const box of target.form?.querySelectorAll("input") ?? []) if (box.type === "checkbox") box.checked = target.checked;
 });
 
 // A refresh must not take the focus or a selection away, and is wasted on a hidden tab.

@@ -32,6 +32,11 @@ func (s *Service) OfCustomer(ctx context.Context, t tenant.ID, customer string) 
 	return all, err
 }
 
+// Customers returns the customer of each of some permissions.
+func (s *Service) Customers(ctx context.Context, t tenant.ID, ids []uuid.UUID) (map[uuid.UUID]string, error) {
+	return postgres.Pairs[uuid.UUID, string](ctx, s.deps.DB.NewRaw("SELECT id, customer FROM permissions WHERE tenant_id = ? AND id = ANY(?)", t, pgdialect.Array(ids)))
+}
+
 // sharingLink lets a customer see and withdraw permissions.
 type sharingLink struct {
 	bun.BaseModel `bun:"table:sharing_links"`

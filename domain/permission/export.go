@@ -9,12 +9,26 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // Export is all that is held on one customer.
 type Export struct {
 	ConnectionID string               `json:"connectionId"`
 	Permissions  []ExportedPermission `json:"permissions"`
+	Links        []ExportedLink       `json:"consentLinks,omitempty"`
+}
+
+// ExportedLink is a consent link, without its secret address.
+type ExportedLink struct {
+	NeedID    uuid.UUID `json:"dataNeedId"`
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// ExportedMeter is a meter for which data came.
+type ExportedMeter struct {
+	Identifier string `json:"identifier"`
+	Name       string `json:"name"`
 }
 
 // ExportedPermission is one permission with its history and data.
@@ -23,6 +37,8 @@ type ExportedPermission struct {
 	Terms
 	Need     NeedSpec                `json:"dataNeed"`
 	History  []ExportedEntry         `json:"history"`
+	Commands []Command               `json:"commands,omitempty"`
+	Meters   []ExportedMeter         `json:"meters,omitempty"`
 	Accounts []meter.AccountingPoint `json:"accountingPoints,omitempty"`
 	Series   []DeliveredSeries       `json:"series,omitempty"`
 }
@@ -38,6 +54,12 @@ type ExportedEntry struct {
 func (s *Service) Export(ctx context.Context, t tenant.ID, customer string) (Export, error) {
 	all, err := s.OfCustomer(ctx, t, customer)
 	out := Export{ConnectionID: customer, Permissions: make([]ExportedPermission, len(all))}
+	if err := s.deps.DB.NewRaw("SELECT need_id, expires_at FROM consent_links WHERE tenant_id = ? AND customer = ? ORDER BY id", t, fault.Storable(customer)).Scan(ctx, &out.Links); err != nil {
+		return out, err
+	}
+	if fault.KindOf(err) == fault.NotFound && len(out.Links) > 0 {
+		return out, nil
+	}
 	for i := 0; i < len(all) && err == nil; i++ {
 		out.Permissions[i], err = s.export(ctx, all[i])
 	}
@@ -54,6 +76,11 @@ func (s *Service) export(ctx context.Context, p Permission) (ExportedPermission,
 	accountErr := s.deps.DB.NewRaw("SELECT account FROM permission_meters WHERE permission_id = ? AND account IS NOT NULL", p.ID).Scan(ctx, &accounts)
 
 	out := ExportedPermission{ID: p.ID, Terms: p.Terms, Need: need.Spec}
+	commandErr := s.deps.DB.NewSelect().Model(&out.Commands).Where("permission_id = ?", p.ID).Order("id").Scan(ctx)
+	meters, meterErr := s.Meters(ctx, p)
+	for _, m := range meters {
+		out.Meters = append(out.Meters, ExportedMeter{m.Identifier, m.Name})
+	}
 	for _, e := range history {
 		out.History = append(out.History, ExportedEntry{e.Status, e.Message, e.At})
 	}
@@ -63,7 +90,7 @@ func (s *Service) export(ctx context.Context, p Permission) (ExportedPermission,
 	for _, one := range series {
 		out.Series = append(out.Series, delivered(one, one.Points))
 	}
-	return out, errors.Join(needErr, historyErr, seriesErr, accountErr)
+	return out, errors.Join(needErr, historyErr, seriesErr, accountErr, commandErr, meterErr)
 }
 
 func delivered(s meter.Series, points []meter.Point) DeliveredSeries {

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -43,4 +44,32 @@ func (s *Service) Health(ctx context.Context, t tenant.ID) (all []Health, err er
 		}
 	}
 	return all, err
+}
+
+// RegionHealth is the health of a tenant's permission administrators in one region.
+type RegionHealth struct {
+	ID             string
+	Administrators []Health
+}
+
+// Status is DOWN if any administrator is, and otherwise the best of theirs.
+func (r RegionHealth) Status() string {
+	for _, status := range []string{"DOWN", "UP", "UNKNOWN"} {
+		if slices.ContainsFunc(r.Administrators, func(h Health) bool { return h.Status() == status }) {
+			return status
+		}
+	}
+	return "OUT_OF_SERVICE"
+}
+
+// HealthByRegion is Health for each region in which the tenant has a connection.
+func (s *Service) HealthByRegion(ctx context.Context, t tenant.ID) (regions []RegionHealth, err error) {
+	all, err := s.Health(ctx, t)
+	for _, region := range s.Regions() {
+		id := region.Info().ID
+		if own := slices.DeleteFunc(slices.Clone(all), func(h Health) bool { return h.ProviderID != id }); len(own) > 0 {
+			regions = append(regions, RegionHealth{id, own})
+		}
+	}
+	return regions, err
 }

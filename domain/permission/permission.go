@@ -94,6 +94,8 @@ func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (p Permiss
 // Filter narrows a list of permissions. Zero fields match everything.
 type Filter struct {
 	Status     Status
+	Ending     Status // how it ended, whatever came after that
+	Waiting    bool   // only those whose customer has yet to decide
 	Customer   string
 	Search     string // part of the customer's name, or a permission's id
 	NeedID     uuid.UUID
@@ -111,6 +113,10 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	postgres.WhereSet(q, "need_id = ?", f.NeedID)
 	postgres.WhereSet(q, "via = ?", f.Via)
 	postgres.WhereSet(q, "id IN (SELECT permission_id FROM permission_meters WHERE meter_id = ?)", f.MeterID)
+	postgres.WhereSet(q, "ending = ?", f.Ending)
+	if f.Waiting {
+		q.Where("status IN (?, ?, ?)", Validated, UnableToSend, Sent)
+	}
 	if f.Troubled {
 		q.Where("problem <> ''")
 	}
@@ -125,9 +131,9 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	return postgres.NewestFirst(ctx, q, p, func(p Permission) uuid.UUID { return p.ID })
 }
 
-// Counts returns how many of the tenant's permissions have each status.
+// Counts returns how many of the tenant's permissions have each status. One that has ended counts under its ending.
 func (s *Service) Counts(ctx context.Context, t tenant.ID) (map[Status]int, error) {
-	return postgres.Pairs[Status, int](ctx, s.deps.DB.NewRaw("SELECT status, count(*) FROM permissions WHERE tenant_id = ? GROUP BY status", t))
+	return postgres.Pairs[Status, int](ctx, s.deps.DB.NewRaw("SELECT coalesce(nullif(ending, ''), status), count(*) FROM permissions WHERE tenant_id = ? GROUP BY 1", t))
 }
 
 // Meters returns the meters for which data has come under a permission.

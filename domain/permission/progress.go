@@ -85,3 +85,19 @@ func (t Terms) Published(now time.Time) calendar.Span {
 	span.To = calendar.Earliest(span.To, calendar.DateOf(now.In(zone)).In(zone).UTC())
 	return span
 }
+
+// Expected returns the time for which readings should have come by now, or by the permission's ending.
+func (p *Permission) Expected(history []Entry, now time.Time) calendar.Span {
+	if p.AcceptedAt.IsZero() || p.Type != HistoricalData || p.Customer == Erased {
+		return calendar.Span{}
+	}
+	for _, e := range history {
+		if e.Status == p.Ending {
+			now = e.At
+		}
+	}
+	if span := p.Published(now); !span.Empty() {
+		return span
+	}
+	return calendar.Span{}
+}

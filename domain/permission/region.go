@@ -147,6 +147,14 @@ func (s *Service) CallbackURL(regionID string) string {
 	return s.deps.PublicURL + "/region-connectors/" + regionID + "/authorization-callback"
 }
 
+// NotificationURL returns the address at which a connection's administrator can announce new data, or "" if its region takes no such word.
+func (s *Service) NotificationURL(c connection.Connection) string {
+	if !can[Notifier](s, c.ProviderID) {
+		return ""
+	}
+	return s.deps.PublicURL + "/region-connectors/" + c.ProviderID + "/notifications/" + c.ID.String()
+}
+
 // access opens the way to a permission's administrator. No call starts through it once the permission's status has changed.
 func (s *Service) access(ctx context.Context, p Permission) (Region, Access, error) {
 	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.Deadline(p), Now: s.now()}

@@ -34,6 +34,9 @@ var Statuses = []Status{
 	Fulfilled, Revoked, Terminated, Unfulfillable, RequiresExternalTermination, FailedToTerminate, ExternallyTerminated,
 }
 
+// Endings are the statuses that can follow Accepted.
+var Endings = successors[Accepted]
+
 // successors is the whole process model.
 var successors = map[Status][]Status{
 	"":                          {Created},
@@ -64,6 +67,14 @@ func (s Status) Label() string {
 		return "Waiting for customer"
 	case Sent:
 		return "Sent to utility"
+	case UnableToSend:
+		return "Utility not reached"
+	case RequiresExternalTermination:
+		return "Closing at utility"
+	case FailedToTerminate:
+		return "Not yet closed at utility"
+	case ExternallyTerminated:
+		return "Closed at utility"
 	case "":
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -17,12 +18,12 @@ import (
 
 type connectionPages struct {
 	connections *connection.Service
-	callbackURL func(providerID string) string
+	permissions *permission.Service
 }
 
-// Connections registers the pages of connections. callbackURL says where a provider sends customers back to.
-func (s *Site) Connections(connections *connection.Service, prices *price.Service, callbackURL func(providerID string) string) {
-	p := connectionPages{connections, callbackURL}
+// Connections registers the pages of connections.
+func (s *Site) Connections(connections *connection.Service, prices *price.Service, permissions *permission.Service) {
+	p := connectionPages{connections, permissions}
 	s.route(readers, "GET /connections", p.list)
 	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
 	s.route(editors, "POST /connections/:id/test", func(r *request) error {
@@ -58,7 +59,7 @@ func connectionOptions(all []connection.Connection) (options []kit.Option) {
 func (p connectionPages) view(r *request, c connection.Connection) (v page.ConnectionView, err error) {
 	v.Connection = c
 	if v.Provider, err = p.connections.Provider(r.ctx, c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
-		v.CallbackURL = p.callbackURL(c.ProviderID)
+		v.CallbackURL = p.permissions.CallbackURL(c.ProviderID)
 	}
 	return v, err
 }
@@ -89,6 +90,7 @@ func (p connectionPages) detail(r *request, test error) error {
 	if err != nil {
 		return err
 	}
+	v.NotificationURL = p.permissions.NotificationURL(v.Connection)
 	if test != nil {
 		v.TestFailure = test.Error()
 	}

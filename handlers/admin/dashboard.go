@@ -23,6 +23,10 @@ func (s *Site) Dashboard(permissions *permission.Service, connections *connectio
 		if v.Recent, err = permissionList(r, permissions, permission.Filter{}, postgres.Paging{Limit: 8}); err != nil {
 			return err
 		}
+		if v.Ending, err = permissionList(r, permissions, permission.Filter{EndingSoon: true}, postgres.Paging{Limit: 5}); err != nil {
+			return err
+		}
+		v.Ending.Pager, v.Ending.Renewable = page.Pager{}, true
 		v.Recent.Pager = page.Pager{}
 		if v.Counts, err = permissions.Counts(r.ctx, r.tenant); err != nil {
 			return err

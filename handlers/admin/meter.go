@@ -50,6 +50,9 @@ func (s *Site) Meters(meters *meter.Service, permissions *permission.Service) {
 			if v.Series, err = meters.Summary(r.ctx, r.tenant, v.ID); err != nil {
 				return nil, err
 			}
+			if v.Account, err = permissions.Account(r.ctx, v.Meter); err != nil {
+				return nil, err
+			}
 			if v.Corrections, err = meters.Corrections(r.ctx, r.tenant, v.ID, 10); err != nil {
 				return nil, err
 			}

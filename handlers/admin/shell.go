@@ -22,12 +22,14 @@ var menu = []struct {
 	{"", []menuItem{
 		{members, "Dashboard", "/", kit.IconDashboard},
 		{members, "Permissions", "/permissions", kit.IconShield},
+		{members, "Commands", "/commands", kit.IconSend},
 		{members, "Meters", "/meters", kit.IconMeter},
 		{readers, "Prices", "/prices", kit.IconTrend},
 	}},
 	{"Sources", []menuItem{
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
 		{readers, "Connections", "/connections", kit.IconPlug},
+		{members, "Health", "/health", kit.IconHeart},
 		{readers, "Calls", "/calls", kit.IconActivity},
 	}},
 	{"Access", []menuItem{

@@ -63,3 +63,5 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	}
 	return out
 }
+
+func same[T any](value T) T { return value }

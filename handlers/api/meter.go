@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -39,6 +40,12 @@ type Meter struct {
 	To         time.Time        `json:"to,omitzero" required:"false" doc:"Where its readings end"`
 }
 
+// MeterDetail adds what only the single meter has.
+type MeterDetail struct {
+	Meter
+	Account *meter.AccountingPoint `json:"accountingPoint,omitempty" doc:"The newest accounting point data that a consent has brought"`
+}
+
 // Reading is the amount in one interval.
 type Reading struct {
 	Start     time.Time       `json:"start"`
@@ -63,7 +70,7 @@ func toReading(r meter.Reading) Reading {
 }
 
 // Meters registers the routes of meters and readings.
-func (a *API) Meters(meters *meter.Service, decoders meter.Decoders) {
+func (a *API) Meters(meters *meter.Service, decoders meter.Decoders, permissions *permission.Service) {
 	const tag = "Meters"
 	a = a.only(tenantKeys)
 	route(a, tag, "GET /meters", "List meters", func(ctx context.Context, t tenant.ID, in *struct {
@@ -81,18 +88,22 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders) {
 		return toMeter(m), err
 	})
 
-	get := func(ctx context.Context, t tenant.ID, in *ByID) (Meter, error) {
+	get := func(ctx context.Context, t tenant.ID, in *ByID) (MeterDetail, error) {
 		m, err := meters.Get(ctx, t, in.id())
-		return toMeter(m), err
+		if err != nil {
+			return MeterDetail{}, err
+		}
+		account, err := permissions.Account(ctx, m)
+		return MeterDetail{toMeter(m), account}, err
 	}
 	route(a, tag, "GET /meters/{id}", "Get a meter", get)
 
 	route(a, tag, "PATCH /meters/{id}", "Rename a meter", func(ctx context.Context, t tenant.ID, in *struct {
 		ByID
 		Body MeterChange
-	}) (Meter, error) {
+	}) (MeterDetail, error) {
 		if err := meters.Rename(ctx, t, in.id(), in.Body.Name); err != nil {
-			return Meter{}, err
+			return MeterDetail{}, err
 		}
 		return get(ctx, t, &in.ByID)
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 )
@@ -27,6 +28,20 @@ type DataNeed struct {
 // DataNeedChange is all that can change in a data need.
 type DataNeedChange struct {
 	Enabled bool `json:"enabled"`
+}
+
+// RegionPreview is what one region would deliver for a data need today.
+type RegionPreview struct {
+	RegionConnectorID string               `json:"regionConnectorId"`
+	Utilities         []string             `json:"utilities" doc:"The names of your enabled connections there"`
+	Unsupported       string               `json:"unsupported,omitempty" doc:"Why it would deliver nothing"`
+	Granularities     []meter.Resolution   `json:"granularities,omitempty"`
+	Permission        permission.Timeframe `json:"permissionTimeframe,omitzero" required:"false"`
+	Energy            permission.Timeframe `json:"energyDataTimeframe,omitzero" required:"false"`
+}
+
+func toRegionPreview(p permission.Preview) RegionPreview {
+	return RegionPreview{p.RegionID, each(p.Utilities, same), p.Unsupported, p.Granularities, p.Permission, p.Energy}
 }
 
 func toDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.Enabled, n.CreatedAt} }
@@ -53,6 +68,33 @@ func (a *API) DataNeeds(permissions *permission.Service) {
 		return toDataNeed(need), err
 	}
 	route(a, tag, "GET /data-needs/{id}", "Get a data need", get)
+
+	preview := func(ctx context.Context, t tenant.ID, spec permission.NeedSpec) (List[RegionPreview], error) {
+		all, err := permissions.Preview(ctx, t, spec)
+		return List[RegionPreview]{Items: each(all, toRegionPreview)}, err
+	}
+	route(a, tag, "POST /data-needs/preview", "Preview a new data need", func(ctx context.Context, t tenant.ID, in *struct{ Body DataNeedRequest }) (List[RegionPreview], error) {
+		return preview(ctx, t, in.Body.NeedSpec)
+	})
+	route(a, tag, "GET /data-needs/{id}/preview", "Preview a data need", func(ctx context.Context, t tenant.ID, in *ByID) (List[RegionPreview], error) {
+		need, err := get(ctx, t, in)
+		if err != nil {
+			return List[RegionPreview]{}, err
+		}
+		return preview(ctx, t, need.NeedSpec)
+	})
+
+	route(a, tag, "POST /data-needs/import", "Import an EDDIE data-needs file", func(ctx context.Context, t tenant.ID, in *struct{ RawBody []byte }) (permission.ImportedNeeds, error) {
+		return permissions.ImportNeeds(ctx, t, in.RawBody)
+	})
+
+	route(a, tag, "DELETE /data-needs/{id}", "Delete an unused data need", func(ctx context.Context, t tenant.ID, in *ByID) (DataNeed, error) {
+		need, err := get(ctx, t, in)
+		if err != nil {
+			return need, err
+		}
+		return need, permissions.DeleteNeed(ctx, t, need.ID)
+	})
 
 	route(a, tag, "PATCH /data-needs/{id}", "Enable or disable a data need", func(ctx context.Context, t tenant.ID, in *struct {
 		ByID

@@ -25,6 +25,7 @@ type Permission struct {
 	RegionConnectorID string            `json:"regionConnectorId"`
 	ConnectorID       uuid.UUID         `json:"externalConnectorId" doc:"The connection to the utility"`
 	Status            permission.Status `json:"status"`
+	Ending            permission.Status `json:"ending,omitempty" doc:"How an accepted permission ended, whatever status came after: FULFILLED, REVOKED, TERMINATED or UNFULFILLABLE"`
 	Message           string            `json:"message"`
 	Problem           string            `json:"problem,omitempty" doc:"Why the last step failed; it will be tried again"`
 	Start             calendar.Date     `json:"start,omitempty" format:"date" doc:"The first day of data"`
@@ -37,9 +38,10 @@ type Permission struct {
 // PermissionDetail adds what only the single permission has.
 type PermissionDetail struct {
 	Permission
-	History  []HistoryEntry `json:"history"`
-	MeterIDs []uuid.UUID    `json:"meterIds"`
-	Warnings []string       `json:"warnings,omitempty" doc:"What was left out of the utility's replies, or is doubtful in them"`
+	History  []HistoryEntry  `json:"history"`
+	MeterIDs []uuid.UUID     `json:"meterIds"`
+	Gaps     []calendar.Span `json:"gaps" doc:"The time that should have readings by now, and has none"`
+	Warnings []string        `json:"warnings,omitempty" doc:"What was left out of the utility's replies, or is doubtful in them"`
 }
 
 // HistoryEntry is one change of status.
@@ -55,22 +57,31 @@ type ConsentLinkRequest struct {
 	DataNeedID   string `json:"dataNeedId"`
 }
 
+// ConsentLinksRequest asks for a consent link for each of many customers.
+type ConsentLinksRequest struct {
+	ConnectionIDs []string `json:"connectionIds" minItems:"1" maxItems:"1000"`
+	DataNeedID    string   `json:"dataNeedId"`
+}
+
 // ConsentLink is a link to hand to the customer.
 type ConsentLink struct {
-	URL       string    `json:"url"`
-	ExpiresAt time.Time `json:"expiresAt"`
+	ConnectionID string    `json:"connectionId"`
+	URL          string    `json:"url"`
+	ExpiresAt    time.Time `json:"expiresAt"`
 }
+
+func toConsentLink(l permission.Link) ConsentLink { return ConsentLink{l.Customer, l.URL, l.ExpiresAt} }
 
 func toPermission(p permission.Permission) Permission {
 	return Permission{
 		ID: p.ID, ConnectionID: p.Customer, DataNeedID: p.NeedID, RegionConnectorID: p.RegionID, ConnectorID: p.Via,
-		Status: p.Status, Message: p.Message, Problem: p.Problem, Start: p.FirstDay, End: p.LastDay, TimeZone: p.Zone,
+		Status: p.Status, Ending: p.Ending, Message: p.Message, Problem: p.Problem, Start: p.FirstDay, End: p.LastDay, TimeZone: p.Zone,
 		CreatedAt: p.CreatedAt, UpdatedAt: p.UpdatedAt,
 	}
 }
 
 // Permissions registers the routes of permissions and consent links.
-func (a *API) Permissions(permissions *permission.Service) {
+func (a *API) Permissions(permissions *permission.Service, now func() time.Time) {
 	const tag = "Permissions"
 	a = a.only(tenantKeys)
 	route(a, tag, "GET /permissions", "List permissions", func(ctx context.Context, t tenant.ID, in *struct {
@@ -79,9 +90,12 @@ func (a *API) Permissions(permissions *permission.Service) {
 		ConnectionID string `query:"connectionId"`
 		DataNeedID   string `query:"dataNeedId"`
 		MeterID      string `query:"meterId"`
+		Ending       string `query:"ending" enum:"FULFILLED,REVOKED,TERMINATED,UNFULFILLABLE"`
+		EndingSoon   bool   `query:"endingSoon" doc:"Only accepted ones whose last day is within 30 days"`
 	}) (List[Permission], error) {
 		filter := permission.Filter{
 			Status: permission.Status(strings.ToUpper(in.Status)), Customer: in.ConnectionID, NeedID: web.ID(in.DataNeedID), MeterID: web.ID(in.MeterID),
+			Ending: permission.Status(in.Ending), EndingSoon: in.EndingSoon,
 		}
 		if filter.Status != "" && !slices.Contains(permission.Statuses, filter.Status) {
 			return List[Permission]{}, fault.OnField(fault.Invalid, "status", "status must be one of %v", permission.Statuses)
@@ -102,6 +116,7 @@ func (a *API) Permissions(permissions *permission.Service) {
 		meters, err := permissions.Meters(ctx, p)
 		return PermissionDetail{
 			Permission: toPermission(p), Warnings: p.Progress.Warnings,
+			Gaps:     each(p.Progress.Gaps(p.Expected(history, now())), same),
 			History:  each(history, func(e permission.Entry) HistoryEntry { return HistoryEntry{e.Status, e.Message, e.At} }),
 			MeterIDs: each(meters, func(m meter.Meter) uuid.UUID { return m.ID }),
 		}, err
@@ -114,6 +129,11 @@ func (a *API) Permissions(permissions *permission.Service) {
 
 	route(a, tag, "POST /consent-links", "Create a consent link", func(ctx context.Context, t tenant.ID, in *struct{ Body ConsentLinkRequest }) (ConsentLink, error) {
 		link, err := permissions.CreateLink(ctx, t, in.Body.ConnectionID, in.Body.DataNeedID)
-		return ConsentLink{link.URL, link.ExpiresAt}, err
+		return toConsentLink(link), err
+	})
+
+	route(a, tag, "POST /consent-links/bulk", "Create many consent links", func(ctx context.Context, t tenant.ID, in *struct{ Body ConsentLinksRequest }) (List[ConsentLink], error) {
+		links, err := permissions.CreateLinks(ctx, t, in.Body.ConnectionIDs, in.Body.DataNeedID)
+		return List[ConsentLink]{Items: each(links, toConsentLink)}, err
 	})
 }

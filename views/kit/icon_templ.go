@@ -24,12 +24,14 @@ const (
 	IconClipboard IconName = "M9 3h6v4H9zM9 5H5v16h14V5h-4M9 12h6m-6 4h4"
 	IconClock     IconName = ring + "M12 7v5l3 2"
 	IconDashboard IconName = "M4 4h6v9H4zm10 0h6v4h-6zM4 17h6v3H4zm10-5h6v8h-6z"
+	IconHeart     IconName = "M12 20 4.5 12.5a4.8 4.8 0 0 1 7.5-6a4.8 4.8 0 0 1 7.5 6z"
 	IconInbox     IconName = "M3 13l3-8h12l3 8v6H3zm0 0h5l1.5 3h5l1.5-3h5"
 	IconInfo      IconName = ring + "M12 11v5m0-8v.01"
 	IconKey       IconName = "M3 16a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0M11 12.5 20 3.5m-3 3 3 3m-6 0 2 2"
 	IconMeter     IconName = "M5.3 19a9 9 0 1 1 13.4 0zM12 14l4-5"
 	IconPlug      IconName = "M9 3v4m6-4v4M6 7h12v4a6 6 0 0 1-12 0zm6 10v4"
 	IconSearch    IconName = "M4 11a7 7 0 1 0 14 0a7 7 0 1 0-14 0M16 16l5 5"
+	IconSend      IconName = "M21 3 3 10l8 3 3 8zM11 13 21 3"
 	IconShield    IconName = "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM9 12l2 2 4-4"
 	IconTrend     IconName = "m3 17 6-6 4 4 8-8m-5 0h5v5"
 	IconUpload    IconName = "M12 15V4M8 8l4-4 4 4M4 15v5h16v-5"
@@ -75,7 +77,7 @@ func Icon(name IconName) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(name)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 46, Col: 181}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 48, Col: 181}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 			if templ_7745c5c3_Err != nil {

@@ -49,3 +49,10 @@ func describePeriod(text string) string {
 	}
 	return cmp.Or(strings.Join(parts, " and "), "the day of the request")
 }
+
+func describeRegions(f *permission.RegionFilter) string {
+	if f == nil {
+		return "All"
+	}
+	return map[string]string{permission.Allowlist: "Only ", permission.Blocklist: "All but "}[f.Type] + strings.Join(f.IDs, ", ")
+}

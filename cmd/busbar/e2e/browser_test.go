@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -158,4 +159,108 @@ func TestOtherPagesInTheBrowser(t *testing.T) {
 	b.WaitText("download.xml was imported")
 	b.Audit("import")
 	require.Equal(t, 1, h.Count("meters"), "the file is of the meter that the consent brought")
+}
+
+// TestManagingConsentsInTheBrowser follows one customer from a link made in bulk to their erasure.
+func TestManagingConsentsInTheBrowser(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	h.Sandbox.Utility.Withhold(hub.Epoch.Add(-12*day), hub.Epoch.Add(-9*day))
+	other := h.A.Ask(hub.Spec("-P45D", "P20D")).Accept("house")
+	via := h.A.AddFooBar()
+	consentAtFooBar(t, h, via, "Eva/7", "12345678", accountSpec())
+	b := signedInBrowser(t, h)
+	b.ExpectStatus(422)
+	b.WaitText("Consents that end within 30 days")
+	b.Audit("dashboard-ending")
+	b.Click("Renew")
+	require.Equal(t, other.Load().Customer, b.Eval(`document.querySelector("textarea").value`))
+
+	b.Open(h.PublicURL + "/data-needs/new")
+	b.Check("Accounting point data")
+	require.NotContains(t, b.Text("main"), "Energy type")
+	b.Check("Readings")
+	b.Fill("First day", "-P3D")
+	b.Fill("Last day", "P1M")
+	b.Select("Move the first day back to the start of its", "Week")
+	b.Select("Offer it in", "Only some regions")
+	b.Check("foo-bar")
+	b.Click("Preview")
+	b.WaitText("2 Nov 2026 to 10 Dec 2026")
+	b.Audit("need-preview")
+	for label, value := range map[string]string{"Name": "This month", "Description": "Trial", "Purpose": "To advise you.", "Privacy policy": "https://example.com"} {
+		b.Fill(label, value)
+	}
+	b.Click("Create data need")
+	b.WaitText("Only foo-bar")
+	b.Click("New consent link")
+	b.Fill("Customer", "Adam\nEva/7")
+	b.Click("Create link")
+	b.Audit("links")
+
+	b.Open(strings.Split(strings.Split(b.Text(".copy-field code"), "\n")[2], "\t")[1])
+	b.Fill("Metering point", "123")
+	b.Click("Continue to your utility")
+	b.WaitFor("[aria-invalid]")
+	b.Audit("consent-field")
+	b.Fill("Metering point", "12345678")
+	b.Click("Continue to your utility")
+	b.Click("Allow")
+	b.Audit("callback-shares")
+	h.Settle()
+
+	b.Open(h.PublicURL + "/permissions/" + other.ID.String())
+	b.Fill("First day", "2020-01-01")
+	b.Click("Retransmit")
+	b.WaitText("The retransmission was refused: the permission covers")
+	b.Fill("First day", "2026-11-08")
+	b.Click("Retransmit")
+	b.WaitText("The utility was asked again.")
+	b.Audit("permission-calendar")
+
+	b.Click("Permissions")
+	b.Check("Tick " + other.Load().Customer)
+	b.Audit("permissions-bulk")
+	b.Click("Terminate")
+	b.WaitText("1 of 1 went ahead")
+	require.Equal(t, permission.Terminated, other.Load().Ending)
+	b.Click("Permissions")
+	b.Check("Tick all on this page")
+	b.Click("Retransmit")
+	b.WaitText("1 of 3 went ahead")
+	h.Settle()
+	for _, page := range [][2]string{
+		{"/commands", "Not active"}, {"/health", "Foo-Bar Grid"}, {"/data-needs/upload", "data-needs.json"},
+		{"/connections/" + h.A.Utility.String(), "/notifications/" + h.A.Utility.String()},
+	} {
+		b.Open(h.PublicURL + page[0])
+		b.WaitText(page[1])
+		b.Audit("manage-" + strings.Split(page[0], "/")[1])
+	}
+	b.Click("Meters")
+	b.Click("12345678")
+	b.WaitText("Street")
+	b.Audit("meter-account")
+
+	b.Click("Eva/7")
+	b.Click("All about Eva/7")
+	customer := b.URL()
+	b.Click("Create sharing link")
+	b.Audit("customer")
+	b.Open(b.Text(".copy-field code"))
+	b.Audit("sharing")
+	b.Click("Withdraw")
+	require.NotContains(t, b.Text("main"), "You are sharing this")
+	h.Settle()
+
+	b.Open(customer)
+	b.Click("Eva/7")
+	b.WaitText("The utility has closed the consent")
+	require.Contains(t, b.Text("main dl"), "The customer withdrew it.")
+	b.Audit("permission-ended")
+	b.Open(customer)
+	b.Check("I understand that this cannot be undone")
+	b.Click("Erase this customer")
+	b.WaitText("The customer is erased.")
+	require.NotContains(t, b.Text("main"), "Eva/7")
 }

@@ -33,7 +33,7 @@ const (
 type rule struct {
 	access access
 	record string // a query for the id
-	body   string // JSON or a form that gets past validation
+	body   string // JSON or a form that gets past validation; for a GET, the query
 }
 
 const (
@@ -42,11 +42,15 @@ const (
 	aMeter      = "SELECT id FROM meters WHERE tenant_id = ?"
 	aConnection = "SELECT id FROM connections WHERE tenant_id = ?"
 	aCall       = "SELECT id FROM calls WHERE tenant_id = ?"
+	aCommand    = "SELECT id FROM permission_commands WHERE tenant_id = ?"
 	aProvider   = "SELECT 'cnb' FROM tenants WHERE id = ?"
 	aUser       = "SELECT user_id FROM memberships WHERE tenant_id = ? AND role = 'viewer'"
 	aKey        = "SELECT id FROM api_keys WHERE tenant_id = ?"
 	aInvitation = "SELECT id FROM invitations WHERE tenant_id = ?"
 )
+
+// aCustomer names one of tenant A's customers.
+const aCustomer = "connectionId=customer-12345678"
 
 var rules = map[string]rule{
 	"GET /healthz":              {},
@@ -68,6 +72,34 @@ var rules = map[string]rule{
 	"GET /region-connectors/:region/authorization-callback":      {},
 	"GET /region-connectors/:region/permission-request/callback": {},
 	"POST /region-connectors/:region/notifications/:connection":  {},
+
+	"GET /commands":                  {access: member},
+	"GET /health":                    {access: member},
+	"GET /customers":                 {access: member, body: aCustomer},
+	"GET /customers/export":          {access: member, body: aCustomer},
+	"POST /customers/sharing-link":   {access: admin},
+	"POST /customers/erase":          {access: admin},
+	"POST /commands":                 {access: admin},
+	"POST /permissions/:id/commands": {admin, aPermission, "kind=termination"},
+	"POST /data-needs/preview":       {access: admin},
+	"GET /data-needs/upload":         {access: admin},
+	"POST /data-needs/upload":        {access: admin},
+	"POST /data-needs/:id/delete":    {access: admin, record: aNeed},
+
+	"GET /v1/commands":                    {access: readKey},
+	"GET /v1/commands/:id":                {access: readKey, record: aCommand},
+	"GET /v1/health":                      {access: readKey},
+	"GET /v1/customers/export":            {access: readKey, body: aCustomer},
+	"GET /v1/data-needs/:id/preview":      {access: readKey, record: aNeed},
+	"POST /v1/commands":                   {access: writeKey},
+	"POST /v1/permissions/:id/terminate":  {access: writeKey, record: aPermission},
+	"POST /v1/permissions/:id/retransmit": {access: writeKey, record: aPermission},
+	"POST /v1/consent-links/bulk":         {access: writeKey},
+	"POST /v1/customers/sharing-link":     {access: writeKey},
+	"POST /v1/customers/erase":            {access: writeKey},
+	"POST /v1/data-needs/preview":         {access: writeKey},
+	"POST /v1/data-needs/import":          {access: writeKey},
+	"DELETE /v1/data-needs/:id":           {access: writeKey, record: aNeed},
 
 	"GET /account":        {access: user},
 	"POST /account":       {access: user},
@@ -177,6 +209,9 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
 	h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
+	h.A.AddFooBar()
+	waiting := h.A.Apply(hub.Spec("-P3D", "-P2D"), "12345678")
+	h.API(h.A.Key).Send(http.MethodPost, "/v1/permissions/"+waiting.ID.String()+"/terminate", "").Want(http.StatusOK)
 	h.Installation().Connect(market.OTEElectricity, "OTE", week)
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
 	h.Settle()
@@ -212,7 +247,11 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			if r.access >= readKey {
 				contentType = "application/json"
 			}
-			reply := c.Do(route.Method, strings.Replace(route.Path, ":id", ids[r.record], 1), contentType, strings.NewReader(r.body))
+			address := strings.Replace(route.Path, ":id", ids[r.record], 1)
+			if route.Method == http.MethodGet && r.body != "" {
+				address += "?" + r.body
+			}
+			reply := c.Do(route.Method, address, contentType, strings.NewReader(r.body))
 			require.Less(t, reply.Status, 500, name)
 			return reply
 		}
@@ -257,7 +296,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		hides(foreign)
 		if r.access == operator || r.access == operatorKey {
 			foreign.Want(http.StatusForbidden)
-		} else if r.record != "" {
+		} else if r.record != "" || r.body == aCustomer {
 			foreign.Want(http.StatusNotFound)
 		}
 	}
