@@ -228,7 +228,7 @@ func TestACustomerIsExportedAndErased(t *testing.T) {
 	}
 	require.Equal(t, rowsBefore, h.Count("meter_days"))
 	require.Equal(t, kept, readingsOf(t, c, bystander.ID.String()))
-	require.Equal(t, "TERMINATED", h.Sandbox.FooBar.Status(running.ID.String()))
+	require.Equal(t, "terminated", h.Sandbox.FooBar.Status(running.ID.String()))
 	h.Visitor().Get(sharing).Want(404)
 	c.Get("/v1/meters/" + meterID).Want(404)
 	require.Zero(t, h.Count("event_payloads p WHERE p::text LIKE ?", "%"+meterID+"%"))
