@@ -93,13 +93,14 @@ func (k Kind) Render(e event.Event, f Format) ([]byte, error) {
 		return nil, err
 	}
 	root := object(k.root, members...)
+	room := make([]byte, 0, 2*len(e.Data)+4096) // enough for most documents
 	if f == JSON {
-		return root.appendJSON(nil), nil
+		return root.appendJSON(room), nil
 	}
 	if k.namespace != "" {
 		root.attributes = ` xmlns="` + k.namespace + `"`
 	}
-	var out bytes.Buffer
-	root.writeXML(&out)
+	out := bytes.NewBuffer(room)
+	root.writeXML(out)
 	return out.Bytes(), nil
 }

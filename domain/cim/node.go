@@ -94,7 +94,20 @@ func (n *node) appendJSON(out []byte) []byte {
 	return append(out, brackets[1])
 }
 
+// plain reports whether text is the same in JSON and XML as it is. Names, codes and numbers are, and they make up most of a document.
+func plain(s string) bool {
+	for i := range len(s) {
+		if b := s[i]; (b < 'a' || b > 'z') && (b < 'A' || b > 'Z') && (b < '-' || b > ':') && b != '_' {
+			return false
+		}
+	}
+	return true
+}
+
 func appendQuoted(out []byte, s string) []byte {
+	if plain(s) {
+		return append(append(append(out, '"'), s...), '"')
+	}
 	quoted, _ := json.Marshal(s) // a string cannot fail
 	return append(out, quoted...)
 }
@@ -107,7 +120,11 @@ func (n *node) writeXML(out *bytes.Buffer) {
 	}
 	switch n.form {
 	case textForm, numberForm, schemeForm:
-		_ = xml.EscapeText(out, []byte(n.value)) // a buffer cannot fail
+		if plain(n.value) {
+			out.WriteString(n.value)
+		} else {
+			_ = xml.EscapeText(out, []byte(n.value)) // a buffer cannot fail
+		}
 	default:
 		for i := range n.children {
 			n.children[i].writeXML(out)

@@ -104,3 +104,24 @@ func TestASubscriberTakesEffectOnceAndHoldsUpNoOther(t *testing.T) {
 	require.Equal(t, []string{"a", "b", "c"}, effects)
 	require.Equal(t, 3, others)
 }
+
+func TestEachGoesThroughAllPagesAndSkipsWhatIsErased(t *testing.T) {
+	f := setUp(t)
+	ctx, subjects := t.Context(), []uuid.UUID{uuid.New(), uuid.New(), uuid.New()}
+	require.NoError(t, f.db.InTx(ctx, func(tx *postgres.Tx) error {
+		for i := range 900 {
+			require.NoError(t, note.Append(ctx, f.Log, tx, f.tenant, subjects[i%3], "x"))
+		}
+		return event.Erase(ctx, tx, subjects[:1])
+	}))
+	var numbers []int64
+	after, err := f.Each(ctx, f.tenant, event.Filter{Subjects: subjects[:2]}, 0, func(e event.Event) error {
+		require.Equal(t, subjects[1], e.Subject)
+		numbers = append(numbers, e.Number)
+		return nil
+	})
+	require.NoError(t, err)
+	require.Len(t, numbers, 300)
+	require.IsIncreasing(t, numbers)
+	require.EqualValues(t, 900, after, "it goes on behind the events that did not match")
+}
