@@ -193,7 +193,7 @@ func openOutbound(t *testing.T, address, key, accept, lastID string) *outboundSt
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	require.NoError(t, err)
 	req.Header = http.Header{"Authorization": {"Bearer " + key}, "Accept": {accept}, "Last-Event-Id": {lastID}}
-	reply, err := http.DefaultClient.Do(req) //nolint:bodyclose // with the test
+	reply, err := http.DefaultClient.Do(req)
 	require.NoError(t, err)
 	t.Cleanup(func() { reply.Body.Close() })
 	require.Equal(t, "text/event-stream no", reply.Header.Get("Content-Type")+" "+reply.Header.Get("X-Accel-Buffering"))
