@@ -56,7 +56,12 @@ func observe(log *slog.Logger) echo.MiddlewareFunc {
 	}
 }
 
-var crossOrigin = http.NewCrossOriginProtection()
+var crossOrigin = func() *http.CrossOriginProtection {
+	guard := http.NewCrossOriginProtection()
+	// The connect button posts here from tenants' sites. The route reads no cookie, and checks the origin against the tenant's list.
+	guard.AddInsecureBypassPattern("POST /region-connectors/{region}/permission-request")
+	return guard
+}()
 
 func secure(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {

@@ -34,3 +34,8 @@ func (s *Service) SetOrigins(ctx context.Context, t ID, sites []string) ([]strin
 	_, err := s.db.ExecContext(ctx, "UPDATE tenants SET origins = ? WHERE id = ?", pgdialect.Array(origins), t)
 	return origins, err
 }
+
+// OriginListed reports whether any tenant lists an origin.
+func (s *Service) OriginListed(ctx context.Context, origin string) (bool, error) {
+	return s.db.NewSelect().Table("tenants").Where("? = ANY(origins)", fault.Storable(origin)).Exists(ctx)
+}

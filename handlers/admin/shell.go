@@ -34,6 +34,7 @@ var menu = []struct {
 	}},
 	{"Access", []menuItem{
 		{admins, "Users", "/users", kit.IconUsers},
+		{members, "Connect button", "/button", kit.IconPlug},
 		{editors, "API keys", "/keys", kit.IconKey},
 		{users, "API", "/api-docs", kit.IconBook},
 	}},

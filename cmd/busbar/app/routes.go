@@ -29,6 +29,7 @@ func (a *App) routes() *echo.Echo {
 	v1.Connectors(a.Connections, a.Prices)
 	v1.Calls(a.Connections, a.Permissions)
 	v1.Events(a.Events)
+	v1.Origins(a.Tenants)
 
 	site := admin.New(e, a.Tenants, a.Key, a.PublicURL)
 	site.SignIn()
@@ -47,6 +48,7 @@ func (a *App) routes() *echo.Echo {
 	site.Calls(a.Connections, a.Permissions)
 	site.Users()
 	site.Keys()
+	site.Button(a.Permissions)
 	site.Tenants()
 	site.APIDocs(v1.OpenAPI())
 	return e

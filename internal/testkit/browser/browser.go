@@ -110,6 +110,9 @@ func (p *Page) ExpectStatus(status int) {
 	p.expected = append(p.expected, fmt.Sprintf("status of %d", status), fmt.Sprintf("Error Code %d", status))
 }
 
+// ExpectError lets errors that contain this text pass throughout the test.
+func (p *Page) ExpectError(text string) { p.expected = append(p.expected, text) }
+
 func (p *Page) isExpected(problem string) bool {
 	return slices.ContainsFunc(p.expected, func(text string) bool { return strings.Contains(problem, text) })
 }

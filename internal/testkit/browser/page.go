@@ -36,6 +36,30 @@ func (p *Page) Click(text string) {
 	p.settle()
 }
 
+// InNewTab clicks a link that opens a new tab, lets use work in that tab, and comes back.
+func (p *Page) InNewTab(text string, use func(tab *Page)) {
+	p.t.Helper()
+	opened := p.page.Timeout(patience).WaitOpen()
+	p.Click(text)
+	page, err := opened()
+	p.check(err, "open a tab with "+text)
+	tab := &Page{t: p.t, page: page.Context(p.t.Context())}
+	tab.wait(`location.href !== "about:blank" && document.readyState === "complete"`)
+	_, err = tab.page.EvalOnNewDocument(probeScript)
+	p.check(err, "prepare the new tab")
+	tab.Eval(probeScript + ";null")
+	use(tab)
+	p.check(tab.page.Close(), "close the new tab")
+	_, err = p.page.Activate()
+	p.check(err, "return to the first tab")
+}
+
+// WaitUntil waits until a JavaScript expression is true.
+func (p *Page) WaitUntil(condition string) {
+	p.t.Helper()
+	p.wait(condition)
+}
+
 // Fill replaces the value of the field with this label.
 func (p *Page) Fill(label, value string) {
 	p.t.Helper()
@@ -94,7 +118,7 @@ func (p *Page) Drag(selector string, from, to float64) {
 // WaitText waits until the page visibly contains the text.
 func (p *Page) WaitText(text string) {
 	p.t.Helper()
-	p.wait(call("document.body.innerText.includes", text))
+	p.wait(call("probe.shows", text))
 }
 
 // WaitFor waits until an element matches the CSS selector.

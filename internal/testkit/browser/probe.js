@@ -9,14 +9,19 @@
     if (link && !event.defaultPrevented) leaving = true;
   });
 
+  /** Every match, also in shadow roots. @param {string} selector @param {ParentNode} root @returns {HTMLElement[]} */
+  const all = (selector, root = document) => [
+    .../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(selector)),
+    ...[...root.querySelectorAll("*")].flatMap(({ shadowRoot }) => (shadowRoot ? all(selector, shadowRoot) : [])),
+  ];
+
   /** @param {string} selector */
-  const visible = (selector) =>
-    [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(selector))].filter((e) => e.checkVisibility());
+  const visible = (selector) => all(selector).filter((e) => e.checkVisibility());
 
   /** The element with this name, preferring a whole match to a first line. @param {string} selector @param {string} name */
   const named = (selector, name) => {
     const candidates = visible(selector);
-    const nameOf = (/** @type {HTMLElement} */ e) => (e.ariaLabel ?? e.innerText).trim();
+    const nameOf = (/** @type {HTMLElement} */ e) => (e.ariaLabel ?? (e.innerText.trim() || e.textContent)).trim();
     return candidates.find((e) => nameOf(e) === name) ?? candidates.find((e) => nameOf(e).split("\n")[0].trim() === name);
   };
 
@@ -25,6 +30,8 @@
       !leaving &&
       document.readyState === "complete" &&
       !document.querySelector(".htmx-request, .htmx-swapping, .htmx-settling, [aria-busy=true]"),
+    shows: (/** @type {string} */ text) => visible("body, dialog, .embedded").some((e) => e.innerText.includes(text)),
+    all,
     clickable: (/** @type {string} */ name) => named("a[href], button, summary", name) ?? null,
     control: (/** @type {string} */ name) => /** @type {HTMLLabelElement | undefined} */ (named("label", name))?.control ?? null,
   };
