@@ -3,7 +3,6 @@ package eddie
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -56,13 +55,9 @@ func (p Public) create(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	raw, err := io.ReadAll(c.Request().Body)
-	if err != nil {
-		return err
-	}
 	var body creationBody
-	if json.Unmarshal(raw, &body.members) != nil || body.members == nil {
-		return fault.New(fault.Unsupported, "Invalid request body.")
+	if body.members, err = decodeBody[map[string]json.RawMessage](c); err != nil {
+		return err
 	}
 	a := permission.Application{RegionID: region.ID, Customer: body.text("connectionId"), CompanyID: body.text("companyId"), Values: connection.Values{}}
 	for _, f := range region.Fields {

@@ -194,7 +194,7 @@ func TestPublicRequestErrors(t *testing.T) {
 	foreign := h.B.AddNeed(accountNeedSpec())
 	for _, row := range [][]string{
 		{greenButtonRequests, `{"connectionId"`, "Invalid request body."},
-		{greenButtonRequests, `null`, "Invalid request body."},
+		{greenButtonRequests, `[]`, "Invalid request body."},
 		{fooBarRequests, `{"connectionId": null}`, "connectionId: must not be blank", "dataNeedId: must not be blank", "meteringPointId: must not be blank"},
 		{fooBarRequests, strings.Replace(both(account), "1234 ", "x", 1), "meteringPointId: does not have the right form"},
 		{greenButtonRequests, `{"connectionId": {}, "dataNeedIds": "a"}`, "connectionId: Cannot parse value '{}'.", "dataNeedIds: Cannot parse value 'a'."},
