@@ -44,12 +44,13 @@ document.addEventListener("change", ({ target }) => {
   for (const box of target.form?.querySelectorAll("input") ?? []) if (box.type === "checkbox") box.checked = target.checked;
 });
 
-// A refresh must not take the focus or a selection away, and is wasted on a hidden tab.
+// A refresh must not take the focus, a selection or a table's scroll position away, and is wasted on a hidden tab.
 onHtmx("beforeRequest", ({ elt }, event) => {
   if (!elt.matches("[data-live]")) return;
   const selection = getSelection();
   const selecting = selection?.type === "Range" && elt.contains(selection.anchorNode);
-  if (document.hidden || selecting || elt.querySelector(":focus-visible")) event.preventDefault();
+  const scrolled = [...elt.querySelectorAll("[role=region]")].some((region) => region.scrollLeft > 0);
+  if (document.hidden || selecting || scrolled || elt.querySelector(":focus-visible")) event.preventDefault();
 });
 
 // A redirect, such as to the sign-in page, leads to a whole other page.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -33,7 +34,11 @@ func (s *Service) ImportNeeds(ctx context.Context, t tenant.ID, file []byte) (Im
 		ID      string
 		Enabled *bool
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(file, []byte("\uFEFF")), &entries); err != nil {
+	file = bytes.TrimPrefix(file, []byte("\uFEFF"))
+	if err := json.Unmarshal(file, &entries); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(file[:syntax.Offset], []byte("\n")), err)
+		}
 		return out, fault.OnField(fault.Invalid, "file", "the file is not a JSON array of data needs: %v", err)
 	}
 	err := s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {

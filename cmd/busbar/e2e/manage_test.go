@@ -78,6 +78,7 @@ func TestNeedsAreImportedWithTheirIDs(t *testing.T) {
 	require.Contains(t, h.SignIn(h.B.Admin).Upload("/data-needs/upload", file).Want(409).Body, id+" is taken")
 	require.Equal(t, 1, h.Count("data_needs"), "the needs before the clash are not kept")
 	c.Send(http.MethodPost, "/v1/data-needs/import", `{"name": "x"}`).Want(422)
+	require.Contains(t, c.Send(http.MethodPost, "/v1/data-needs/import", "[\n{},\n]").Want(422).Body, "line 3")
 }
 
 func TestCommandsSinglyAndInBulk(t *testing.T) {
@@ -214,7 +215,7 @@ func TestACustomerIsExportedAndErased(t *testing.T) {
 	require.Contains(t, h.Visitor().Get(sharing).Want(200).Body, "You are sharing this")
 	h.API(h.B.Key).Send(http.MethodPost, "/v1/customers/erase", body).Want(404)
 	h.SignIn(h.A.Admin).Form("/customers/erase" + query).Want(422)
-	traces := []string{"Q7 ", point}
+	traces := []string{"Q7 ", point, account.CustomerName, account.Street}
 	for _, trace := range traces {
 		require.Contains(t, h.Dump(), trace)
 	}
