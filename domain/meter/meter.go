@@ -57,11 +57,6 @@ type Meter struct {
 // Location returns the zone in which the meter's days are worked out.
 func (m Meter) Location() *time.Location { return calendar.ZoneOrUTC(m.TimeZone) }
 
-// matchKey is what two spellings of one identifier have in common.
-func matchKey(identifier string) string {
-	return strings.ToLower(strings.Join(strings.Fields(identifier), ""))
-}
-
 // withDefaults fills in what a source may leave out.
 func (i Identity) withDefaults() Identity {
 	i.Identifier = strings.TrimSpace(i.Identifier)
@@ -100,20 +95,24 @@ func NewService(db *postgres.DB, events *event.Log, now func() time.Time) *Servi
 
 // Create adds a meter. The name defaults to the identifier and the zone to UTC.
 // An identifier that the tenant has, whatever its letter case and spaces, is fault.Conflict.
-func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (Meter, error) {
-	return s.create(ctx, s.db, t, identity)
+func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (m Meter, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		m, err = s.create(ctx, tx, t, identity)
+		return err
+	})
+	return m, err
 }
 
 // Ensure returns the meter of an identifier, adding it if need be. A new one whose energy type is unknown counts as electricity.
 func (s *Service) Ensure(ctx context.Context, tx *postgres.Tx, t tenant.ID, identity Identity) (m Meter, err error) {
 	identity.EnergyType = cmp.Or(identity.EnergyType, Electricity)
 	if m, err = s.create(ctx, tx, t, identity); fault.KindOf(err) == fault.Conflict {
-		err = tx.NewSelect().Model(&m).Where("tenant_id = ? AND match_key = ?", t, matchKey(identity.Identifier)).Scan(ctx)
+		err = tx.NewSelect().Model(&m).Where("tenant_id = ? AND match_key = ?", t, Key(identity.Identifier)).Scan(ctx)
 	}
 	return m, err
 }
 
-func (s *Service) create(ctx context.Context, db bun.IDB, t tenant.ID, identity Identity) (Meter, error) {
+func (s *Service) create(ctx context.Context, tx *postgres.Tx, t tenant.ID, identity Identity) (Meter, error) {
 	var c fault.Checks
 	identity.check(&c)
 	if err := c.Err(); err != nil {
@@ -124,14 +123,14 @@ func (s *Service) create(ctx context.Context, db bun.IDB, t tenant.ID, identity 
 		ID: postgres.NewID(), TenantID: t, Identifier: i.Identifier, Name: i.Name,
 		EnergyType: i.EnergyType, TimeZone: i.TimeZone, CreatedAt: s.now().UTC().Truncate(time.Microsecond),
 	}
-	err := postgres.Touched(db.NewInsert().Model(&m).Value("match_key", "?", matchKey(m.Identifier)).On("CONFLICT DO NOTHING").Exec(ctx))
+	err := postgres.Touched(tx.NewInsert().Model(&m).Value("match_key", "?", Key(m.Identifier)).On("CONFLICT DO NOTHING").Exec(ctx))
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return Meter{}, fault.OnField(fault.Conflict, "identifier", "a meter with this identifier already exists")
 	case err != nil:
 		return Meter{}, fmt.Errorf("create a meter: %w", err)
 	}
-	return m, nil
+	return m, Identified.Append(ctx, s.events, tx, t, m.ID, NewIdentifiers{[]string{m.Identifier}})
 }
 
 // The span of series s. Each end is one step into the primary key, so nothing has to keep it up to date.
@@ -189,10 +188,10 @@ type Filter struct {
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Meter], error) {
 	q := s.selectMeters(t)
 	if f.Identifier != "" {
-		q = q.Where("m.match_key = ?", matchKey(fault.Storable(f.Identifier)))
+		q = q.Where("m.match_key = ?", Key(fault.Storable(f.Identifier)))
 	}
 	if search := strings.TrimSpace(f.Search); search != "" {
-		q = q.Where("m.match_key LIKE ? OR m.name ILIKE ?", postgres.Containing(matchKey(search)), postgres.Containing(search))
+		q = q.Where("m.match_key LIKE ? OR m.name ILIKE ?", postgres.Containing(Key(search)), postgres.Containing(search))
 	}
 	if f.EnergyType != "" {
 		var c fault.Checks

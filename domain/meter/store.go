@@ -136,7 +136,7 @@ func deliveryOf(s Series) (*delivery, error) {
 	}
 	whole := extent(samples)
 	return &delivery{
-		identity: s.Meter.withDefaults(), key: matchKey(s.Meter.Identifier), samples: samples,
+		identity: s.Meter.withDefaults(), key: Key(s.Meter.Identifier), samples: samples,
 		stored: Stored{Quantity: s.Quantity, Direction: s.Direction, Resolution: s.Resolution, From: instant(whole.start), To: instant(whole.end)},
 	}, nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
@@ -59,6 +60,7 @@ type App struct {
 	Meters      *meter.Service
 	Prices      *price.Service
 	Permissions *permission.Service
+	Invoices    *invoice.Service
 	Invoker     *invoker.Invoker
 	Jobs        *jobs.Runner
 	Router      *echo.Echo
@@ -92,6 +94,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
 	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
+	a.Invoices = invoice.NewService(o.DB, a.Events, o.Log, o.Now)
 	regions := []permission.Region{greenbutton.New(a.Invoker)}
 	if o.SandboxURL != nil {
 		regions = append(regions, foobar.New(a.Invoker))

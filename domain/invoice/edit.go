@@ -1,0 +1,140 @@
+package invoice
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun/dialect/pgdialect"
+
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// change lets fn alter an invoice, and enters it anew. It may then turn out to be a repeat, which the outcome says.
+func (s *Service) change(ctx context.Context, t tenant.ID, id uuid.UUID, fn func(*ledger, *Invoice) error) (o Outcome, err error) {
+	err = s.inLedger(ctx, t, func(l *ledger) error {
+		inv, err := l.get(ctx, id)
+		if err == nil {
+			err = fn(l, inv)
+		}
+		if err == nil {
+			o, err = l.reenter(ctx, inv)
+		}
+		return err
+	})
+	return o, err
+}
+
+// reenter refuses a change that would take an invoice out of the books: a person who mistypes a number must not lose one.
+func (l *ledger) reenter(ctx context.Context, inv *Invoice) (Outcome, error) {
+	was := inv.Status
+	if err := l.prepare(ctx, []*Invoice{inv}); err != nil {
+		return Outcome{}, err
+	}
+	o := l.enter(inv)
+	if (was == Matched && o.Result != Added) || (was != Unmatched && o.Result == Differs) {
+		return o, fault.OnField(fault.Conflict, "number", "%s already has an invoice with this number for this meter", inv.Supplier.Label())
+	}
+	return o, nil
+}
+
+// Correct replaces an invoice's content, completes a draft, or makes a conflict an invoice of its own. Its files stay, and the
+// document's attachments are added. The earlier amounts are remembered, so that their source sending them again is a plain repeat.
+func (s *Service) Correct(ctx context.Context, t tenant.ID, id uuid.UUID, d Document) (Outcome, error) {
+	return s.change(ctx, t, id, func(_ *ledger, inv *Invoice) error { return inv.correct(d) })
+}
+
+func (inv *Invoice) correct(d Document) error {
+	before := inv.Supplier
+	if err := inv.state(d); err != nil {
+		return err
+	}
+	if inv.Supplier != before {
+		inv.SupplierID = uuid.Nil
+	}
+	return nil
+}
+
+// Assign links an invoice to meters that a person chose. With none, its delivery points decide again.
+func (s *Service) Assign(ctx context.Context, t tenant.ID, id uuid.UUID, meters []uuid.UUID) (Outcome, error) {
+	return s.change(ctx, t, id, func(_ *ledger, inv *Invoice) error {
+		if !inv.Status.Booked() {
+			return fault.New(fault.Conflict, "a %s cannot be assigned to a meter yet", inv.Status)
+		}
+		inv.MeterIDs, inv.justChosen = meters[:min(len(meters), MaxPoints)], true
+		return nil
+	})
+}
+
+// Accept settles a conflict in its favour: its content replaces that of the invoice that it repeats, whose id is returned.
+func (s *Service) Accept(ctx context.Context, t tenant.ID, id uuid.UUID) (o Outcome, err error) {
+	err = s.inLedger(ctx, t, func(l *ledger) error {
+		repeat, err := l.get(ctx, id)
+		if err != nil {
+			return err
+		}
+		if repeat.Status != Conflict {
+			return fault.New(fault.Conflict, "this invoice repeats no other")
+		}
+		first := repeat
+		if repeat.RepeatOf != uuid.Nil { // otherwise that one was deleted
+			if first, err = l.get(ctx, repeat.RepeatOf); err != nil {
+				return err
+			}
+			if len(repeat.MeterIDs) == 0 {
+				repeat.MeterIDs = first.MeterIDs
+			}
+			repeat.DeliveryPoints = append(repeat.DeliveryPoints, first.DeliveryPoints...)
+			repeat.gatherPoints()
+			first.Document, first.Seen = repeat.Document, append([]statement{repeat.Seen[0]}, first.Seen...)
+			l.passFiles(repeat, first)
+			l.remove(repeat)
+		}
+		o, err = l.reenter(ctx, first)
+		return err
+	})
+	return o, err
+}
+
+// Delete removes an invoice with its files. For a conflict, that settles it in favour of the invoice that it repeats.
+func (s *Service) Delete(ctx context.Context, t tenant.ID, id uuid.UUID) error {
+	return s.inLedger(ctx, t, func(l *ledger) error {
+		inv, err := l.get(ctx, id)
+		if err == nil {
+			l.touch(inv).removed = true
+		}
+		return err
+	})
+}
+
+// Detach deletes one of an invoice's files.
+func (s *Service) Detach(ctx context.Context, t tenant.ID, id, fileID uuid.UUID) error {
+	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, `
+		DELETE FROM files WHERE tenant_id = ?0 AND id = ?2 AND owner_id = (SELECT id FROM invoices WHERE id = ?1)`, t, id, fileID)), "file")
+}
+
+// matchWaiting matches the invoices that were waiting for these identifiers.
+func (s *Service) matchWaiting(ctx context.Context, tx *postgres.Tx, e event.Event, added meter.NewIdentifiers) error {
+	keys := make([]string, len(added.Identifiers))
+	for i, identifier := range added.Identifiers {
+		keys[i] = meter.Key(identifier)
+	}
+	return s.withLedger(ctx, tx, e.TenantID, func(l *ledger) error {
+		return l.revisit(ctx, func(*Invoice) {}, "waiting IS NOT NULL AND waiting && ?", pgdialect.Array(keys))
+	})
+}
+
+// MoveMeter moves a meter's invoices to the one that it is being merged into, which must have its identifiers by now.
+func (s *Service) MoveMeter(ctx context.Context, tx *postgres.Tx, t tenant.ID, from, into uuid.UUID) error {
+	return s.withLedger(ctx, tx, t, func(l *ledger) error {
+		return l.revisit(ctx, func(inv *Invoice) {
+			if i := slices.Index(inv.MeterIDs, from); i >= 0 {
+				inv.MeterIDs[i] = into
+			}
+		}, "id IN (SELECT invoice_id FROM invoice_shares WHERE meter_id = ?)", from)
+	})
+}

@@ -1,0 +1,88 @@
+package invoice
+
+import (
+	"context"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+// Filter narrows a list. Zero fields match every invoice in the books.
+type Filter struct {
+	Status       Status
+	Inbox        bool // all that need a person
+	SupplierID   uuid.UUID
+	MeterID      uuid.UUID
+	ConnectionID uuid.UUID
+	RepeatOf     uuid.UUID
+	Number       string        // the whole number
+	Search       string        // a part of the number, the supplier's name or a delivery point
+	From, To     calendar.Date // of issue; To is excluded
+}
+
+func (f Filter) apply(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
+	q.Where("invoice.tenant_id = ?", t)
+	switch {
+	case f.Status != "":
+		q.Where("status = ?", f.Status)
+	case f.Inbox:
+		q.Where("status IN (?, ?, ?)", Unmatched, Conflict, Draft)
+	case f.RepeatOf == uuid.Nil:
+		q.Where("status IN (?, ?)", Matched, Unmatched)
+	}
+	postgres.WhereSet(q, "invoice.supplier_id = ?", f.SupplierID)
+	postgres.WhereSet(q, "id IN (SELECT invoice_id FROM invoice_shares WHERE meter_id = ?)", f.MeterID)
+	postgres.WhereSet(q, "connection_id = ?", f.ConnectionID)
+	postgres.WhereSet(q, "repeat_of = ?", f.RepeatOf)
+	postgres.WhereSet(q, "invoice.number_key = ?", numberKey(f.Number))
+	postgres.WhereSet(q, "issued_on >= ?", f.From)
+	postgres.WhereSet(q, "issued_on < ?", f.To)
+	if search := strings.TrimSpace(f.Search); search != "" {
+		q.Where("invoice.number_key LIKE ?0 OR supplier->>'name' ILIKE ?1 OR replace(array_to_string(delivery_points, ','), ' ', '') ILIKE ?0",
+			postgres.Containing(meter.Key(search)), postgres.Containing(search))
+	}
+	return q
+}
+
+// List returns a page of invoices with their shares and files, the last to arrive first.
+func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[*Invoice], error) {
+	page, err := postgres.NewestFirst(ctx, f.apply(s.db.NewSelect(), t), p, func(inv *Invoice) uuid.UUID { return inv.ID })
+	if err == nil {
+		err = complete(ctx, s.db, page.Items)
+	}
+	return page, err
+}
+
+// Sum is the cost of some invoices in one currency.
+type Sum struct {
+	Currency string `json:"currency"`
+	Count    int    `json:"count"`
+	Net      Amount `json:"net,omitempty"`
+	Gross    Amount `json:"gross,omitempty"`
+	Unsplit  int    `json:"unsplit,omitempty" doc:"Invoices that bill this meter among others without a breakdown, and are left out"`
+}
+
+// Sums adds up the cost of the invoices that match. For one meter, it adds up that meter's shares.
+func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, err error) {
+	q := f.apply(s.db.NewSelect().TableExpr("invoices AS invoice"), t).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
+	if f.MeterID == uuid.Nil {
+		q.ColumnExpr("count(*) AS count, sum(cost_net) AS net, sum(cost_gross) AS gross")
+	} else {
+		q.Join("JOIN invoice_shares s ON s.invoice_id = id AND s.meter_id = ?", f.MeterID).
+			ColumnExpr("count(*) AS count, sum(s.net) AS net, sum(s.gross) AS gross, count(*) FILTER (WHERE s.gross IS NULL) AS unsplit")
+	}
+	err = q.Scan(ctx, &sums)
+	return sums, err
+}
+
+// Inbox returns how many records of each status need a person.
+func (s *Service) Inbox(ctx context.Context, t tenant.ID) (map[Status]int, error) {
+	return postgres.Pairs[Status, int](ctx, s.db.NewRaw(
+		"SELECT status, count(*) FROM invoices WHERE tenant_id = ? AND status IN (?, ?, ?) GROUP BY status", t, Unmatched, Conflict, Draft))
+}
