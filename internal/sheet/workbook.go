@@ -1,0 +1,65 @@
+package sheet
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/busbar-energy/busbar/internal/fault"
+)
+
+func unreadable(err error) error {
+	return fault.New(fault.Invalid, "the workbook is damaged, no XLSX, or unpacks to more than %d MiB: %.200v", MaxUnpacked>>20, err)
+}
+
+// workbookSources returns the sheets that are not hidden.
+func workbookSources(data []byte) (sources []source, err error) {
+	// With equal limits nothing is unpacked to disk, so there is nothing to close.
+	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxUnpacked, UnzipXMLSizeLimit: MaxUnpacked})
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	props, err := book.GetWorkbookProps()
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	for _, name := range book.GetSheetList() {
+		if visible, _ := book.GetSheetVisible(name); visible {
+			sources = append(sources, source{records: sheetRecords(book, name), sheet: name, date1904: props.Date1904 != nil && *props.Date1904})
+		}
+	}
+	if len(sources) == 0 {
+		return nil, fault.New(fault.Invalid, "the file is an archive without an XLSX sheet; save it as .xlsx or CSV")
+	}
+	return sources, nil
+}
+
+// sheetRecords ends at the first error.
+func sheetRecords(book *excelize.File, name string) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		number := 1
+		rows, err := book.Rows(name)
+		for ; err == nil && rows.Next(); number++ {
+			var cells []string
+			if cells, err = rows.Columns(excelize.Options{RawCellValue: true}); err != nil {
+				break
+			}
+			row, err := newRow(number, cells)
+			if err != nil {
+				yield(row, fault.New(fault.Invalid, "%v, so the rest of the sheet was not read", err))
+				return
+			}
+			if len(row.Cells) > 0 && !yield(row, nil) {
+				return
+			}
+		}
+		if rows != nil {
+			err = cmp.Or(err, rows.Error())
+		}
+		if err != nil {
+			yield(Row{Number: number}, unreadable(err))
+		}
+	}
+}
