@@ -161,7 +161,7 @@ func (s *Service) EditProvider(ctx context.Context, id, source string) (Provider
 	_, err = s.db.ExecContext(ctx, `
 		WITH stored AS (INSERT INTO providers VALUES (?0, ?1, false) ON CONFLICT (id) DO UPDATE SET source = excluded.source)
 		UPDATE connections SET settings = settings - ?2::text[], progress = NULL, due_at = CASE WHEN enabled AND (?3 OR (?5 AND failure <> '')) THEN ?4::timestamptz END
-		WHERE provider_id = ?0`, id, source, pgdialect.Array(secrets), p.Series != nil, s.now(), p.CanRun())
+		WHERE provider_id = ?0`, id, source, pgdialect.Array(secrets), p.Scheduled(), s.now(), p.CanRun())
 	if err != nil {
 		return p, fmt.Errorf("store provider %s: %w", id, err)
 	}

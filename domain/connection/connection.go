@@ -87,7 +87,7 @@ func (p Provider) OpenTo(t tenant.ID) bool {
 	return !p.Retired && !p.Shared
 }
 
-// Create adds a connection, by default enabled and named after its series or provider. One with a series runs at once.
+// Create adds a connection, by default enabled and named after its series or provider. A scheduled one runs at once.
 func (s *Service) Create(ctx context.Context, t tenant.ID, providerID string, edit Edit) (Connection, error) {
 	p, err := s.Provider(ctx, providerID)
 	if fault.KindOf(err) == fault.NotFound || (err == nil && !p.OpenTo(t)) {
@@ -103,7 +103,7 @@ func (s *Service) Create(ctx context.Context, t tenant.ID, providerID string, ed
 	return c, err
 }
 
-// Update changes a connection. One with a series then runs at once, unless it is disabled.
+// Update changes a connection. A scheduled one then runs at once, unless it is disabled.
 func (s *Service) Update(ctx context.Context, t tenant.ID, id uuid.UUID, edit Edit) (Connection, error) {
 	return s.change(ctx, t, id, func(tx *postgres.Tx, c *Connection, p Provider) error {
 		old, err := fields.Get(ctx, s.Vault, tx, c.ID)
@@ -162,7 +162,7 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	if err := fields.Put(ctx, s.Vault, tx, c.ID, secrets); err != nil {
 		return err
 	}
-	if err := s.schedule(ctx, tx, c, c.Enabled && (p.Series != nil || (p.CanRun() && c.Failure != ""))); err != nil {
+	if err := s.schedule(ctx, tx, c, c.Enabled && (p.Scheduled() || (p.CanRun() && c.Failure != ""))); err != nil {
 		return err
 	}
 	return s.announce(ctx, tx, Changed, *c)

@@ -47,7 +47,9 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 	if p.Series != nil {
 		r.series(*p.Series)
 	}
-	r.require(p.Series != nil || p.Check != nil || p.Category == Grid, "series", "is missing; a provider needs a series or a check")
+	shipped, builtIn := c.builtIn[p.ID]
+	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Check == nil)
+	r.require(p.Series != nil || p.Check != nil || p.Category == Grid || hasOwnDriver, "series", "is missing; a provider needs a series or a check")
 }
 
 func (r reviewer) require(ok bool, path, format string, args ...any) {

@@ -133,6 +133,11 @@ func (s *Service) Sweep(ctx context.Context) error {
 // CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions.
 func (p Provider) CanRun() bool { return p.Category != Grid }
 
+// Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check do not.
+func (p Provider) Scheduled() bool {
+	return p.Series != nil || (p.Category == Billing && p.Check == nil)
+}
+
 // RunNow starts a whole run of an enabled connection.
 func (s *Service) RunNow(ctx context.Context, t tenant.ID, id uuid.UUID) (Connection, error) {
 	return s.change(ctx, t, id, func(tx *postgres.Tx, c *Connection, p Provider) error {

@@ -13,7 +13,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
-	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -40,7 +39,7 @@ type run struct {
 	Swept time.Time `json:"swept,omitzero"`
 }
 
-// Step is the connection.Stepper of all connections that have runs. For a provider without a series, a run is its check.
+// Step implements connection.Driver. For a provider without a series, a run is its check.
 func (s *Service) Step(ctx context.Context, target *connection.Target) (connection.Next, error) {
 	if target.Provider.Series == nil {
 		return connection.Next{}, s.source.Check(ctx, target)
@@ -147,12 +146,8 @@ func (s *Service) ensure(ctx context.Context, wanted Series) (Series, error) {
 	return series, err
 }
 
-// Test makes one call through a connection, stores nothing, and says in a sentence what came back. A call that fails is an Unavailable fault.
-func (s *Service) Test(ctx context.Context, t tenant.ID, id uuid.UUID) (string, error) {
-	target, err := s.connections.Open(ctx, t, id)
-	if err != nil {
-		return "", err
-	}
+// Test implements connection.Driver.
+func (s *Service) Test(ctx context.Context, target *connection.Target) (_ string, err error) {
 	verdict := "The provider answered."
 	if target.Provider.Check != nil || target.Provider.Series == nil {
 		err = s.source.Check(ctx, target)
@@ -166,9 +161,6 @@ func (s *Service) Test(ctx context.Context, t tenant.ID, id uuid.UUID) (string, 
 		var d delivery
 		d, err = s.fetch(ctx, target, p, endpoint, span)
 		verdict = "The provider answered with " + d.describe(p) + "."
-	}
-	if failure := connection.FailureOf(err); failure.Message != "" {
-		return "", fault.New(fault.Unavailable, "%s", failure.Message)
 	}
 	return verdict, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/permission"
-	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/views/kit"
@@ -22,12 +21,12 @@ type connectionPages struct {
 }
 
 // Connections registers the pages of connections.
-func (s *Site) Connections(connections *connection.Service, prices *price.Service, permissions *permission.Service) {
+func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service) {
 	p := connectionPages{connections, permissions}
 	s.route(readers, "GET /connections", p.list)
 	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
 	s.route(editors, "POST /connections/:id/test", func(r *request) error {
-		verdict, err := prices.Test(r.ctx, r.tenant, r.id())
+		verdict, err := connections.Test(r.ctx, r.tenant, r.id(), drivers)
 		if fault.KindOf(err) == fault.Unavailable {
 			return p.detail(r, err)
 		}

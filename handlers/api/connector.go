@@ -64,7 +64,7 @@ func toConnector(c connection.Connection, p connection.Provider) Connector {
 }
 
 // Connectors registers the routes of connections.
-func (a *API) Connectors(connections *connection.Service, prices *price.Service) {
+func (a *API) Connectors(connections *connection.Service, drivers connection.Drivers) {
 	const tag = "Connections"
 	// one turns the result of a call to the service into the reply.
 	one := func(ctx context.Context) func(connection.Connection, error) (Connector, error) {
@@ -112,7 +112,7 @@ func (a *API) Connectors(connections *connection.Service, prices *price.Service)
 	})
 
 	route(a, tag, "POST /external-connectors/{id}/test", "Test a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Verdict, error) {
-		message, err := prices.Test(ctx, t, in.id())
+		message, err := connections.Test(ctx, t, in.id(), drivers)
 		if fault.KindOf(err) == fault.Unavailable {
 			return Verdict{false, err.Error()}, nil
 		}

@@ -106,7 +106,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
-		Permissions: a.Permissions, Connections: a.Connections, Run: a.Prices.Step,
+		Permissions: a.Permissions, Connections: a.Connections, Run: connection.Drivers(a.driver).Step,
 		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep},
 		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune},
 	}, o.Log)

@@ -1,0 +1,13 @@
+package app
+
+import "github.com/busbar-energy/busbar/domain/connection"
+
+// driver chooses what runs and tests a provider's connections.
+func (a *App) driver(p connection.Provider) connection.Driver {
+	switch {
+	case p.Series != nil:
+		return a.Prices
+	default: // it has only a check, which the price service calls too
+		return a.Prices
+	}
+}
