@@ -1,10 +1,12 @@
 package app
 
 import (
+	"github.com/busbar-energy/busbar/connectors/einvoice"
 	"github.com/busbar-energy/busbar/connectors/market/cnb"
 	"github.com/busbar-energy/busbar/connectors/market/entsoe"
 	"github.com/busbar-energy/busbar/connectors/market/ote"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
+	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/price"
 )
@@ -14,3 +16,6 @@ var (
 	MeterDecoders = meter.Decoders{"green-button": espi.Decode}
 	PriceDecoders = map[string]price.Decoder{"ote-electricity": ote.Electricity, "ote-gas": ote.Gas, "cnb": cnb.Rates, "entsoe": entsoe.Prices}
 )
+
+// InvoiceDecoder reads every format of invoice.
+var InvoiceDecoder invoice.Decoder = einvoice.Decode
