@@ -15,7 +15,7 @@ func TestCustomerFeedNamesTheMetersOfTheReadings(t *testing.T) {
 	issued := w.consent("FB=4_51;HistoryLength=86400", utility.Choice{Household: "dual", Account: "7"})
 	readings, err := espi.Decode([]byte(w.get(issued.ResourceURI, issued.Access).body))
 	require.NoError(t, err)
-	points, err := espi.DecodeCustomer([]byte(w.get(issued.CustomerResourceURI, issued.Access).body))
+	points, _, err := espi.ClipCustomer([]byte(w.get(issued.CustomerResourceURI, issued.Access).body), func([]byte) bool { return true })
 	require.NoError(t, err)
 	require.Len(t, points, 2)
 	for i, p := range points {

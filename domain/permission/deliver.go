@@ -3,7 +3,6 @@ package permission
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -128,9 +127,17 @@ func (s *Service) fetchAccount(ctx context.Context, region AccountReader, access
 				return fmt.Errorf("link a meter: %w", err)
 			}
 		}
-		return errors.Join(s.emitRaw(ctx, c, raw),
-			AccountReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, AccountMessage{c.header(c.now), c.PartyID, points}),
-			c.move(Fulfilled, ""))
+		for _, part := range raw {
+			if err := s.emitRaw(ctx, c, part); err != nil {
+				return err
+			}
+		}
+		for some := range slices.Chunk(points, maxMessagePoints) {
+			if err := AccountReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, AccountMessage{c.header(c.now), c.PartyID, some}); err != nil {
+				return err
+			}
+		}
+		return c.move(Fulfilled, "")
 	}, nil
 }
 

@@ -22,6 +22,9 @@ const (
 // MaxMessageReadings is the most that one ReadingsMessage holds, so that every document made from it stays under 1 MB.
 const MaxMessageReadings = 1500
 
+// maxMessagePoints does the same for the accounting points of an AccountMessage.
+const maxMessagePoints = 50
+
 // MaxRawSize is the RawSize above which a reply is split, so that a RawMessage stays under 1 MB.
 const MaxRawSize = 980_000
 

@@ -38,14 +38,14 @@ type Sender interface {
 
 // Terminator is a region whose permission administrator can be told to end a permission.
 type Terminator interface {
-	// Terminate may be repeated.
+	// Terminate may be repeated. A Sender also gets it for a request that timed out, whether or not that had arrived.
 	Terminate(ctx context.Context, a Access) error
 }
 
 // AccountReader is a region that has accounting point data.
 type AccountReader interface {
-	// FetchAccount returns the accounting points and the reply that they came in. None means that there is none yet.
-	FetchAccount(ctx context.Context, a Access) ([]meter.AccountingPoint, []byte, error)
+	// FetchAccount returns the accounting points and, in parts of at most MaxRawSize, what the reply says about them. None means that there is none yet.
+	FetchAccount(ctx context.Context, a Access) ([]meter.AccountingPoint, [][]byte, error)
 }
 
 // Notifier is a region that pushes word of new data.

@@ -72,12 +72,12 @@ func (r *Region) Fetch(ctx context.Context, a permission.Access, span calendar.S
 }
 
 // FetchAccount asks for the metering point's details.
-func (r *Region) FetchAccount(ctx context.Context, a permission.Access) (points []meter.AccountingPoint, raw []byte, err error) {
+func (r *Region) FetchAccount(ctx context.Context, a permission.Access) (points []meter.AccountingPoint, raw [][]byte, err error) {
 	err = r.call(ctx, a, invoker.Request{Operation: "fetch account", Path: []string{"account"}}, func(body []byte) error {
 		var account struct{ MeteringPoint, Commodity, Customer, Street, City, PostalCode string }
 		err := json.Unmarshal(body, &account)
 		if err == nil && account.MeteringPoint == a.Input.Values[pointField] {
-			raw, points = body, []meter.AccountingPoint{{
+			raw, points = [][]byte{body}, []meter.AccountingPoint{{
 				Identifier: account.MeteringPoint, EnergyType: commodities[account.Commodity], Direction: meter.Consumption,
 				CustomerName: account.Customer, Street: account.Street, City: account.City, PostalCode: account.PostalCode,
 			}}

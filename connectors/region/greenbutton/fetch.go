@@ -48,11 +48,10 @@ func (r *Region) Fetch(ctx context.Context, a permission.Access, span calendar.S
 }
 
 // FetchAccount asks for the customer's accounts, agreements and meters.
-func (r *Region) FetchAccount(ctx context.Context, a permission.Access) (points []meter.AccountingPoint, raw []byte, err error) {
+func (r *Region) FetchAccount(ctx context.Context, a permission.Access) (points []meter.AccountingPoint, raw [][]byte, err error) {
 	path := []string{"Batch", "RetailCustomer", cmp.Or(idIn(a.Token.Extra["customerResourceURI"], "RetailCustomer"), a.Permission.Reference)}
 	err = r.get(ctx, a, invoker.Request{Operation: "fetch account", Path: path}, func(body []byte) (err error) {
-		raw = body
-		points, err = espi.DecodeCustomer(body)
+		points, raw, err = espi.ClipCustomer(body, func(part []byte) bool { return permission.RawSize(part) <= permission.MaxRawSize })
 		return err
 	})
 	return points, raw, err

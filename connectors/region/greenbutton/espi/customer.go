@@ -10,17 +10,56 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 )
 
-// DecodeCustomer returns the accounting points in a RetailCustomer feed: one for each usage
+// ClipCustomer returns the accounting points in a RetailCustomer feed: one for each usage
 // point, or else meter, location or agreement. What the links leave ambiguous is empty.
 //
 // A usage point's Identifier is the one that Decode gives its readings. Where that rests on the
 // energy type or title, which only a UsagePoint entry tells, untitled electricity is assumed.
 // A feed without customer data gives none. Errors are as for Decode.
-func DecodeCustomer(data []byte) ([]meter.AccountingPoint, error) {
+//
+// It also returns the feed cut down to the resources that describe accounting points: without readings,
+// bills or anything else. That comes as several feeds if one would not satisfy fits. A single resource is never split.
+func ClipCustomer(data []byte, fits func([]byte) bool) ([]meter.AccountingPoint, [][]byte, error) {
 	f, err := parse(data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	var kept []*element
+	for _, name := range f.records.keys {
+		for _, e := range f.records.values[name] {
+			kept = append(kept, e.record.element)
+		}
+	}
+	for _, e := range f.entries {
+		if e.point != nil {
+			kept = append(kept, e.point.element)
+		}
+	}
+	return f.accountingPoints(), f.parts(kept, fits), nil
+}
+
+// parts returns feeds that hold the elements between them, halving until each fits.
+func (f *feed) parts(elements []*element, fits func([]byte) bool) [][]byte {
+	if len(elements) == 0 {
+		return nil
+	}
+	c := clipping{doc: f.doc}
+	for _, el := range elements {
+		c.element(el)
+	}
+	for _, el := range elements {
+		for ; el != nil; el = el.parent {
+			el.kept = false
+		}
+	}
+	if part := c.bytes(); len(elements) == 1 || fits(part) {
+		return [][]byte{part}
+	}
+	half := len(elements) / 2
+	return append(f.parts(elements[:half], fits), f.parts(elements[half:], fits)...)
+}
+
+func (f *feed) accountingPoints() []meter.AccountingPoint {
 	described := map[string]*entry{}
 	for _, e := range f.entries {
 		if e.point != nil {
@@ -42,7 +81,7 @@ func DecodeCustomer(data []byte) ([]meter.AccountingPoint, error) {
 			seen[p.Identifier], points = true, append(points, p)
 		}
 	}
-	return points, nil
+	return points
 }
 
 // parents maps each record of one kind to the record that it belongs to. If the feed has only

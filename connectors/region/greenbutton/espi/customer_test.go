@@ -13,7 +13,7 @@ import (
 
 func accountingPoints(t *testing.T, document string) []meter.AccountingPoint {
 	t.Helper()
-	points, err := espi.DecodeCustomer([]byte(document))
+	points, _, err := espi.ClipCustomer([]byte(document), func([]byte) bool { return true })
 	require.NoError(t, err)
 	return points
 }
@@ -27,7 +27,10 @@ func TestCustomerConformance(t *testing.T) {
 			CustomerName: "HEATHER HOMEOWNER", AccountID: "111111111-1", Street: "111 ANYWHERE ST", City: "ANYTOWN", PostalCode: "12345",
 		})
 	}
-	require.Equal(t, want, accountingPoints(t, string(reference.Read(t, "regions/us-green-button/samples/utilityapi_retail_customer.xml"))))
+	points, raw, err := espi.ClipCustomer(reference.Read(t, "regions/us-green-button/samples/utilityapi_retail_customer.xml"), func([]byte) bool { return true })
+	require.NoError(t, err)
+	require.Equal(t, want, points)
+	require.Equal(t, want, accountingPoints(t, string(raw[0])))
 }
 
 func TestCustomerLinks(t *testing.T) {
@@ -80,5 +83,32 @@ func TestBatchList(t *testing.T) {
 	for why, bad := range map[string][]byte{"more than 1000": list(1001), "not an ESPI BatchList": []byte(feed()), "cut short": list(1)[:70]} {
 		_, err = espi.ParseBatchList(bad)
 		require.ErrorContains(t, err, why)
+	}
+}
+
+func TestClipCustomerKeepsOnlyAccountingPointData(t *testing.T) {
+	t.Parallel()
+	document := feed(
+		entry("CustomerAgreement", "<agreementId>A-100200</agreementId>", base+"CustomerAgreement/1", home),
+		entry("UsagePoint", "<ServiceCategory><kind>1</kind></ServiceCategory>", home),
+		entry("IntervalBlock", "<IntervalReading><timePeriod><duration>900</duration><start>1700000100</start></timePeriod><value>424242</value></IntervalReading>", home+"/MeterReading/1/IntervalBlock/1"),
+		entry("UsageSummary", "<billLastPeriod>424242</billLastPeriod>", home+"/UsageSummary/1"),
+		entry("Meter", "<serialNumber>S-100200</serialNumber>", base+"Meter/1"),
+	)
+	points, whole, err := espi.ClipCustomer([]byte(document), func([]byte) bool { return true })
+	require.NoError(t, err)
+	require.Equal(t, accountingPoints(t, document), points)
+	require.Len(t, whole, 1)
+	require.NotContains(t, string(whole[0]), "424242")
+	require.Equal(t, points, accountingPoints(t, string(whole[0])))
+
+	_, parts, err := espi.ClipCustomer([]byte(document), func(part []byte) bool { return len(part) < len(whole[0]) })
+	require.NoError(t, err)
+	require.Len(t, parts, 2)
+	for _, part := range parts {
+		require.NotEmpty(t, accountingPoints(t, string(part)))
+	}
+	for _, text := range []string{"A-100200", "S-100200", "<kind>1</kind>"} {
+		require.Equal(t, 1, strings.Count(string(parts[0])+string(parts[1]), text), text)
 	}
 }

@@ -212,9 +212,9 @@ func (f *feed) resource(e *entry, parent *element) {
 		if strings.HasSuffix(string(f.open[f.depth()-1].name), "IntervalBlock") {
 			f.fail("an IntervalBlock is not in the namespace http://naesb.org/espi")
 		}
-		f.record(e)
+		f.record(e, parent)
 	default:
-		f.record(e)
+		f.record(e, parent)
 	}
 }
 

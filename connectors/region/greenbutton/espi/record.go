@@ -8,6 +8,7 @@ import (
 
 // record is a resource of the customer schema, as it is written.
 type record struct {
+	element     *element
 	texts       map[string]string // by path below the resource
 	usagePoints []string          // links
 }
@@ -40,11 +41,13 @@ func (s *scanner) localName() string {
 }
 
 // record reads the element just started into e, if it is customer data.
-func (f *feed) record(e *entry) {
+func (f *feed) record(e *entry, parent *element) {
 	name := f.localName()
 	if fields := recordFields[name]; fields != nil && e.record.texts == nil {
 		e.record.texts = map[string]string{}
+		from := f.tag.from
 		f.fields(&e.record, "", fields)
+		e.record.element = &element{parent: parent, needs: []span{{from, f.tag.to}}}
 		f.records.add(name, e)
 	}
 }
