@@ -43,7 +43,7 @@ func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
 	}
 	info := InfoOf(region)
 	var checks fault.Checks
-	checks.Text("connectionId", a.Customer, 255)
+	checkCustomer(&checks, a.Customer)
 	checks.Require(len(a.Needs) > 0, "dataNeedId", "must not be blank")
 	input := Input{secret.NewToken(), connection.Fill(&checks, info.Fields, a.Values)}
 	if err := checks.Err(); err != nil {

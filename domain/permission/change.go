@@ -52,7 +52,11 @@ func (c *change) decide(outcome Status, message string) error {
 }
 
 // follow takes a permission that has just ended on to its external termination, where its region has one.
+// A request that timed out has no such status, but is due to be recalled if its administrator may hold it.
 func (s *Service) follow(c *change) error {
+	if c.Status == TimedOut && len(c.entries) > 0 && can[Sender](s, c.RegionID) && can[Terminator](s, c.RegionID) {
+		c.DueAt = c.now
+	}
 	region, _ := s.Region(c.RegionID)
 	if _, able := region.(Terminator); !able || len(c.entries) == 0 || c.Status != c.Ending || !c.Status.Allows(RequiresExternalTermination) ||
 		(c.Status == Fulfilled && !region.Info().TerminateFulfilled) {
@@ -126,7 +130,8 @@ func (s *Service) publish(ctx context.Context, c *change) error {
 	if c.Status.Waiting() || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
 		return nil
 	}
-	if _, err := c.tx.ExecContext(ctx, "DELETE FROM permission_tickets WHERE permission_id = ?", c.ID); err != nil {
+	_, err := c.tx.ExecContext(ctx, "DELETE FROM permission_tickets WHERE permission_id = ?", c.ID)
+	if recalling := !c.DueAt.IsZero(); err != nil || recalling {
 		return err
 	}
 	return connection.Forget(ctx, c.tx, c.ID)

@@ -145,12 +145,3 @@ func (s *Service) Commands(ctx context.Context, t tenant.ID, permission uuid.UUI
 	postgres.WhereSet(q, "permission_id = ?", permission)
 	return postgres.NewestFirst(ctx, q, p, func(c Command) uuid.UUID { return c.ID })
 }
-
-// terminate is the step of a permission that its administrator has yet to end.
-func (s *Service) terminate(ctx context.Context, p Permission) (result, error) {
-	region, access, err := s.access(ctx, p)
-	if err == nil {
-		err = region.(Terminator).Terminate(ctx, access)
-	}
-	return moveTo(ExternallyTerminated, ""), err
-}

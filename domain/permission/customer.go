@@ -23,6 +23,11 @@ import (
 // Erased is the customer of the permissions whose customer was erased.
 const Erased = "(erased)"
 
+func checkCustomer(checks *fault.Checks, customer string) {
+	checks.Text("connectionId", customer, 255)
+	checks.Require(customer != Erased, "connectionId", "must not be %s, which stands for erased customers", Erased)
+}
+
 // OfCustomer returns all of a customer's permissions, newest first. A customer without any is NotFound.
 func (s *Service) OfCustomer(ctx context.Context, t tenant.ID, customer string) (all []Permission, err error) {
 	err = s.deps.DB.NewSelect().Model(&all).Where("tenant_id = ? AND customer = ? AND customer <> ?", t, fault.Storable(customer), Erased).Order("id DESC").Scan(ctx)
@@ -153,8 +158,8 @@ func (s *Service) eraseData(ctx context.Context, tx *postgres.Tx, t tenant.ID, o
 		} else {
 			var kept calendar.Spans
 			for _, other := range others {
-				if other.Type == HistoricalData {
-					kept = kept.With(other.Span())
+				if reached := other.reached(); !reached.Empty() {
+					kept = kept.With(reached)
 				}
 			}
 			for _, p := range own {

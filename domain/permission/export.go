@@ -2,11 +2,14 @@ package permission
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -41,6 +44,20 @@ type ExportedPermission struct {
 	Meters   []ExportedMeter         `json:"meters,omitempty"`
 	Accounts []meter.AccountingPoint `json:"accountingPoints,omitempty"`
 	Series   []DeliveredSeries       `json:"series,omitempty"`
+	RawData  []RawMessage            `json:"rawData,omitempty"`
+	Calls    []ExportedCall          `json:"calls,omitempty"`
+}
+
+// ExportedCall is what the call log holds of one call that was made for a permission.
+type ExportedCall struct {
+	StartedAt time.Time          `json:"startedAt"`
+	Operation string             `json:"operation"`
+	Method    string             `json:"method"`
+	URL       string             `json:"url"`
+	Status    int                `json:"status,omitempty"`
+	Outcome   connection.Outcome `json:"outcome"`
+	Cause     string             `json:"cause,omitempty"`
+	Reply     string             `json:"reply,omitempty"`
 }
 
 // ExportedEntry is one change of status.
@@ -90,7 +107,12 @@ func (s *Service) export(ctx context.Context, p Permission) (ExportedPermission,
 	for _, one := range series {
 		out.Series = append(out.Series, delivered(one, one.Points))
 	}
-	return out, errors.Join(needErr, historyErr, seriesErr, accountErr, commandErr, meterErr)
+	callErr := s.deps.DB.NewRaw("SELECT started_at, operation, method, url, status, outcome, cause, reply FROM calls WHERE subject = ? ORDER BY id", p.ID).Scan(ctx, &out.Calls)
+	_, rawErr := s.deps.Events.Each(ctx, p.TenantID, event.Filter{Type: string(RawDataReceived), Subject: p.ID}, 0, func(e event.Event) error {
+		out.RawData = append(out.RawData, RawMessage{})
+		return json.Unmarshal(e.Data, &out.RawData[len(out.RawData)-1])
+	})
+	return out, errors.Join(needErr, historyErr, seriesErr, accountErr, commandErr, meterErr, callErr, rawErr)
 }
 
 func delivered(s meter.Series, points []meter.Point) DeliveredSeries {

@@ -52,7 +52,7 @@ func (s *Service) CreateLinks(ctx context.Context, t tenant.ID, customers []stri
 	var checks fault.Checks
 	checks.Require(len(customers) > 0 && len(customers) <= MaxBulk, "connectionId", "must name from 1 to %d customers", MaxBulk)
 	for _, customer := range customers[:min(len(customers), MaxBulk)] {
-		checks.Text("connectionId", customer, 255)
+		checkCustomer(&checks, customer)
 	}
 	checks.Text("dataNeedId", needID, 255)
 	if err := checks.Err(); err != nil {

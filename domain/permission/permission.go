@@ -102,8 +102,18 @@ type Filter struct {
 	Via        uuid.UUID
 	MeterID    uuid.UUID
 	Troubled   bool // only those whose last step failed
-	EndingSoon bool // only accepted ones that run out within 30 days
+	EndingSoon bool // only accepted ones that run out within 30 days and were not renewed
 }
+
+// renewals finds the customer's consents that carry a permission on without a break: for the same
+// kind of energy and, once they have brought data, for all of its meters.
+const renewals = `
+	SELECT FROM permissions r JOIN data_needs rn ON rn.id = r.need_id JOIN data_needs n ON n.id = permission.need_id
+	WHERE r.tenant_id = permission.tenant_id AND r.customer = permission.customer AND r.via = permission.via AND r.status = ?
+	AND r.first_day <= permission.last_day + 1 AND r.last_day > permission.last_day AND rn.spec->'energyType' = n.spec->'energyType'
+	AND (NOT EXISTS (SELECT FROM permission_meters WHERE permission_id = r.id) OR NOT EXISTS (
+		SELECT meter_id FROM permission_meters WHERE permission_id = permission.id
+		EXCEPT SELECT meter_id FROM permission_meters WHERE permission_id = r.id))`
 
 // List returns the tenant's permissions, newest first.
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Permission], error) {
@@ -121,7 +131,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 		q.Where("problem <> ''")
 	}
 	if f.EndingSoon {
-		q.Where("status = ? AND last_day BETWEEN ? AND ?", Accepted, s.Today(), s.Today().AddDays(30))
+		q.Where("status = ? AND last_day BETWEEN ? AND ?", Accepted, s.Today(), s.Today().AddDays(30)).Where("NOT EXISTS ("+renewals+")", Accepted)
 	}
 	if id, err := uuid.Parse(f.Search); err == nil {
 		q.Where("id = ? OR customer = ?", id, f.Search)

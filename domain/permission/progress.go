@@ -86,6 +86,19 @@ func (t Terms) Published(now time.Time) calendar.Span {
 	return span
 }
 
+// reached returns the part of the consent up to its newest reading. What a meter has beyond
+// that came under other consents, such as the next occupant's after a revocation.
+func (p *Permission) reached() calendar.Span {
+	span := p.Span()
+	span.To = span.From
+	for _, covered := range p.Progress.Covered {
+		for _, s := range covered {
+			span.To = calendar.Latest(span.To, s.To)
+		}
+	}
+	return span
+}
+
 // Expected returns the time for which readings should have come by now, or by the permission's ending.
 func (p *Permission) Expected(history []Entry, now time.Time) calendar.Span {
 	if p.AcceptedAt.IsZero() || p.Type != HistoricalData || p.Customer == Erased {

@@ -111,7 +111,7 @@ func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 		}
 		outcome, found, err := piece(ctx, p, span)
 		moved := false
-		_, commitErr := s.update(ctx, p.ID, func(c *change) error {
+		after, commitErr := s.update(ctx, p.ID, func(c *change) error {
 			if moved = c.Version != p.Version || c.Customer != p.Customer; moved || err != nil {
 				return nil
 			}
@@ -121,6 +121,7 @@ func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 		case moved: // the reply is dropped, and the next round sees the new status
 		case err != nil || commitErr != nil:
 			return cmp.Or(err, commitErr)
+		case !after.CanRetransmit(): // the utility told of an ending, which the next round reports
 		case found:
 			cmd.end(Success, "%s", reason)
 			fallthrough
@@ -151,7 +152,7 @@ func (s *Service) resendFromStore(ctx context.Context, p Permission, span calend
 	return func(ctx context.Context, c *change) error { return s.emitReadings(ctx, c, all, fromStore) }, len(all) > 0, err
 }
 
-// StoredReadings returns what consents have brought for a permission's meters that this one covers, and that starts within a span.
+// StoredReadings returns what consents have brought for a permission's meters that this one covers and has reached, and that starts within a span.
 func (s *Service) StoredReadings(ctx context.Context, p Permission, span calendar.Span) (all []meter.Series, err error) {
 	need, err := s.Need(ctx, p.TenantID, p.NeedID)
 	if err != nil || p.Type != HistoricalData {
@@ -161,7 +162,7 @@ func (s *Service) StoredReadings(ctx context.Context, p Permission, span calenda
 	if err != nil {
 		return nil, err
 	}
-	consent := p.Span()
+	consent := p.reached()
 	for _, m := range meters {
 		series, err := s.deps.Meters.Series(ctx, m, meter.FromConsent, span)
 		if err != nil {

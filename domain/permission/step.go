@@ -98,6 +98,8 @@ func (s *Service) work(ctx context.Context, p Permission) (_ result, err error) 
 		return s.fetch(ctx, p)
 	case p.Status == RequiresExternalTermination:
 		return s.terminate(ctx, p)
+	case p.Status == TimedOut:
+		return s.recall(ctx, p)
 	case p.Status == FailedToTerminate:
 		return tryAgain(RequiresExternalTermination), nil
 	case p.Status == UnableToSend && open:

@@ -91,7 +91,7 @@ func (a *API) Permissions(permissions *permission.Service, now func() time.Time)
 		DataNeedID   string `query:"dataNeedId"`
 		MeterID      string `query:"meterId"`
 		Ending       string `query:"ending" enum:"FULFILLED,REVOKED,TERMINATED,UNFULFILLABLE"`
-		EndingSoon   bool   `query:"endingSoon" doc:"Only accepted ones whose last day is within 30 days"`
+		EndingSoon   bool   `query:"endingSoon" doc:"Only accepted ones whose last day is within 30 days, and that were not renewed"`
 	}) (List[Permission], error) {
 		filter := permission.Filter{
 			Status: permission.Status(strings.ToUpper(in.Status)), Customer: in.ConnectionID, NeedID: web.ID(in.DataNeedID), MeterID: web.ID(in.MeterID),

@@ -204,6 +204,10 @@ func TestACustomerIsExportedAndErased(t *testing.T) {
 	own := export.Permissions[1]
 	require.Equal(t, permission.Accepted, own.History[len(own.History)-1].Status)
 	require.Len(t, own.Commands, 1)
+	require.Len(t, own.RawData, 2, "the fetch and the retransmission")
+	require.Contains(t, own.RawData[0].RawPayload, point)
+	require.Len(t, own.Calls, h.Count("calls WHERE subject = ?", running.ID))
+	require.Equal(t, "send request", own.Calls[0].Operation)
 	require.Equal(t, point, own.Meters[0].Identifier)
 	require.NotEmpty(t, readings)
 	require.Len(t, own.Series[0].Points, len(readings))
