@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/busbar-energy/busbar/handlers/api"
+	"github.com/busbar-energy/busbar/handlers/eddie"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/static"
@@ -89,6 +90,8 @@ func errorHandler(log *slog.Logger) echo.HTTPErrorHandler {
 			return
 		case strings.HasPrefix(c.Request().URL.Path, api.Prefix+"/"):
 			err = api.WriteProblem(c, problem)
+		case eddie.Owns(c.Request().URL.Path):
+			err = eddie.WriteProblem(c, problem)
 		default:
 			err = web.Render(c, problem.Status, page.Error(problem.Status, problem.Message, kit.ShellOf(ctx).User != ""))
 		}

@@ -44,7 +44,8 @@ func toRegionPreview(p permission.Preview) RegionPreview {
 	return RegionPreview{p.RegionID, each(p.Utilities, same), p.Unsupported, p.Granularities, p.Permission, p.Energy}
 }
 
-func toDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.Enabled, n.CreatedAt} }
+// ToDataNeed returns a need as the API and EDDIE's routes show it.
+func ToDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.Enabled, n.CreatedAt} }
 
 // DataNeeds registers the routes of data needs.
 func (a *API) DataNeeds(permissions *permission.Service) {
@@ -55,17 +56,17 @@ func (a *API) DataNeeds(permissions *permission.Service) {
 		if err != nil {
 			return List[DataNeed]{}, err
 		}
-		return slice(needs, *in, func(n permission.Need) string { return n.ID.String() }, toDataNeed)
+		return slice(needs, *in, func(n permission.Need) string { return n.ID.String() }, ToDataNeed)
 	})
 
 	route(a, tag, "POST /data-needs", "Create a data need", func(ctx context.Context, t tenant.ID, in *struct{ Body DataNeedRequest }) (DataNeed, error) {
 		need, err := permissions.CreateNeed(ctx, t, in.Body.NeedSpec, in.Body.Enabled == nil || *in.Body.Enabled)
-		return toDataNeed(need), err
+		return ToDataNeed(need), err
 	})
 
 	get := func(ctx context.Context, t tenant.ID, in *ByID) (DataNeed, error) {
 		need, err := permissions.Need(ctx, t, in.id())
-		return toDataNeed(need), err
+		return ToDataNeed(need), err
 	}
 	route(a, tag, "GET /data-needs/{id}", "Get a data need", get)
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/handlers/web"
@@ -27,7 +26,7 @@ func (m Management) createNeed(c echo.Context, t tenant.ID) error {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderLocation, "management/"+need.ID.String())
-	return c.JSON(http.StatusCreated, storedNeed(need))
+	return c.JSON(http.StatusCreated, api.ToDataNeed(need))
 }
 
 func (m Management) listNeeds(c echo.Context, t tenant.ID) error {
@@ -37,7 +36,7 @@ func (m Management) listNeeds(c echo.Context, t tenant.ID) error {
 	}
 	all := make([]api.DataNeed, len(needs))
 	for i, need := range needs {
-		all[i] = storedNeed(need)
+		all[i] = api.ToDataNeed(need)
 	}
 	return c.JSON(http.StatusOK, all)
 }
@@ -47,7 +46,7 @@ func (m Management) getNeed(c echo.Context, t tenant.ID) error {
 	if err != nil {
 		return nameMissingNeed(c, err)
 	}
-	return c.JSON(http.StatusOK, storedNeed(need))
+	return c.JSON(http.StatusOK, api.ToDataNeed(need))
 }
 
 func (m Management) enableNeed(c echo.Context, t tenant.ID) error {
@@ -92,8 +91,4 @@ func decodeBody[T any](c echo.Context) (in T, err error) {
 		return in, fault.New(fault.Unsupported, "Invalid request body.")
 	}
 	return in, nil
-}
-
-func storedNeed(n permission.Need) api.DataNeed {
-	return api.DataNeed{ID: n.ID, NeedSpec: n.Spec, Enabled: n.Enabled, CreatedAt: n.CreatedAt}
 }

@@ -1,6 +1,7 @@
 package eddie
 
 import (
+	"errors"
 	"io"
 	"net/http"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/api"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
@@ -26,32 +28,35 @@ var retransmissionStatuses = map[permission.Result]int{
 	permission.Failure:                  http.StatusInternalServerError,
 }
 
+// readCommand parses the request's body. A body that is too large or broken off is a flaw like any other.
+func readCommand[T any](c echo.Context, parse func([]byte) (T, error)) (in T, flaw error) {
+	body, err := io.ReadAll(c.Request().Body)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return in, fault.New(fault.TooLarge, "the request is larger than the limit of %d MiB", tooLarge.Limit>>20)
+	} else if err != nil {
+		return in, fault.New(fault.Unsupported, "the request's body was broken off")
+	}
+	return parse(body)
+}
+
 // terminate answers 202 to all that can be parsed, as EDDIE does. The body has the result.
 func (m Management) terminate(c echo.Context, t tenant.ID) error {
-	body, err := io.ReadAll(c.Request().Body)
-	if err != nil {
-		return err
-	}
-	in, flaw := cim.ParseTermination(body)
+	in, flaw := readCommand(c, cim.ParseTermination)
 	cmd, err := m.Permissions.Submit(c.Request().Context(), t, permission.Order{
 		Kind: permission.Termination, PermissionID: in.PermissionID, RegionID: in.RegionID, Flaw: flaw,
 	})
 	if err != nil {
 		return err
 	}
-	if fault.KindOf(flaw) == fault.Unsupported {
-		return answerCommand(c, http.StatusBadRequest, cmd)
+	if kind := fault.KindOf(flaw); kind == fault.Unsupported || kind == fault.TooLarge {
+		return answerCommand(c, web.Status(flaw), cmd)
 	}
 	return answerCommand(c, http.StatusAccepted, cmd)
 }
 
 func (m Management) retransmit(c echo.Context, t tenant.ID) error {
-	body, err := io.ReadAll(c.Request().Body)
-	if err != nil {
-		return err
-	}
 	ctx := c.Request().Context()
-	in, flaw := cim.ParseRetransmission(body)
+	in, flaw := readCommand(c, cim.ParseRetransmission)
 	cmd, err := m.Permissions.Submit(ctx, t, permission.Order{
 		Kind: permission.Retransmission, PermissionID: in.PermissionID, RegionID: in.RegionID, From: in.From, To: in.To, Flaw: flaw,
 	})
@@ -60,6 +65,9 @@ func (m Management) retransmit(c echo.Context, t tenant.ID) error {
 	}
 	if err != nil {
 		return err
+	}
+	if fault.KindOf(flaw) == fault.TooLarge {
+		return answerCommand(c, web.Status(flaw), cmd)
 	}
 	return answerCommand(c, retransmissionStatuses[cmd.Result], cmd)
 }

@@ -48,9 +48,8 @@ func (p Public) Register(e *echo.Echo) {
 		e.OPTIONS(path, preflight(method), guards...)
 	}
 	route(http.MethodPost, "/region-connectors/:region/permission-request", p.create, p.limit("permission requests", CreationsPerMinute))
+	route(http.MethodGet, statusPath, p.statuses, limitStreams(streamsPerAddress))
 	for path, handle := range map[string]echo.HandlerFunc{
-		statusPath: p.statuses,
-
 		"/data-needs/api/":                                  p.someNeeds,
 		"/data-needs/api/:id":                               p.oneNeed,
 		"/api/region-connectors/data-needs":                 p.supportingRegions,

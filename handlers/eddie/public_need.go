@@ -35,7 +35,7 @@ func (p Public) oneNeed(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, storedNeed(needs[0]))
+	return c.JSON(http.StatusOK, api.ToDataNeed(needs[0]))
 }
 
 func (p Public) someNeeds(c echo.Context) error {
@@ -45,7 +45,7 @@ func (p Public) someNeeds(c echo.Context) error {
 	}
 	all := []api.DataNeed{}
 	for _, n := range needs {
-		all = append(all, storedNeed(n))
+		all = append(all, api.ToDataNeed(n))
 	}
 	return c.JSON(http.StatusOK, all)
 }

@@ -24,7 +24,8 @@ func LimitBody(next echo.HandlerFunc) echo.HandlerFunc {
 		if strings.HasSuffix(c.Path(), "/import") {
 			limit = MaxUpload
 		}
-		if req.ContentLength > limit {
+		// A command is recorded even if it is too large, so its route has to meet the limit itself.
+		if req.ContentLength > limit && !strings.HasPrefix(c.Path(), "/outbound-connectors/rest/") {
 			return &http.MaxBytesError{Limit: limit}
 		}
 		req.Body = http.MaxBytesReader(c.Response().Writer, req.Body, limit)

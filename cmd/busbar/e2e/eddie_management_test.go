@@ -193,9 +193,8 @@ func openOutbound(t *testing.T, address, key, accept, lastID string) *outboundSt
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	require.NoError(t, err)
 	req.Header = http.Header{"Authorization": {"Bearer " + key}, "Accept": {accept}, "Last-Event-Id": {lastID}}
-	reply, err := http.DefaultClient.Do(req)
+	reply, err := http.DefaultClient.Do(req) //nolint:bodyclose // cancel does
 	require.NoError(t, err)
-	t.Cleanup(func() { reply.Body.Close() })
 	require.Equal(t, "text/event-stream no", reply.Header.Get("Content-Type")+" "+reply.Header.Get("X-Accel-Buffering"))
 	return &outboundStream{t: t, lines: bufio.NewScanner(reply.Body)}
 }
@@ -343,5 +342,21 @@ func BenchmarkOutbound(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestRefusalsBeforeARouteHaveEddiesShape(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	c, huge := h.API(h.A.Key), `{"name": "`+strings.Repeat("x", 1<<20)+`"}`
+	const tooLarge = "the request is larger than the limit of 1 MiB"
+	requireEddieErrors(t, c.Send(http.MethodPost, "/data-needs/management", huge), 413, tooLarge)
+	requireEddieErrors(t, h.Visitor().Send(http.MethodPost, greenButtonRequests, huge), 413, tooLarge)
+	requireEddieErrors(t, c.Get("/outbound-connectors/rest/cim_1_12/request-permission-md"), 404, "Not Found")
+	requireEddieErrors(t, c.Get("/data-needs/api/?data-need-id=%00"), 400, "the address must be correctly escaped UTF-8 text without NUL characters")
+	for _, path := range []string{"cim_0_82/termination-md", "cim_0_91_08/redistribution-transaction-rd"} {
+		reply := c.Send(http.MethodPost, "/outbound-connectors/rest/"+path, huge)
+		requireEddieErrors(t, reply, 413, tooLarge)
+		require.Equal(t, permission.MalformedRequest, recorded(t, h, reply).Result)
 	}
 }
