@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	today      calendar.Date = "2024-04-10"
-	tooEarly                 = "Earliest start is after start"
-	tooLate                  = "Latest end is before end"
-	disabled                 = "Data need is disabled"
-	thisRegion               = "id"
+	today      = calendar.Date("2024-04-10")
+	tooEarly   = "Earliest start is after start"
+	tooLate    = "Latest end is before end"
+	disabled   = "Data need is disabled"
+	thisRegion = "id"
 )
 
 func region(earliest, latest string) permission.RegionInfo {
