@@ -33,7 +33,7 @@ func (b *budget) archive(f file, depth int) []invoice.Found {
 		return slices.ContainsFunc(entries, func(e *zip.File) bool { return strings.HasPrefix(e.Name, prefix) })
 	}
 	if has("xl/workbook") {
-		return list(f.Data)
+		return b.list(f.Data)
 	} else if has("[Content_Types].xml") || (has("mimetype") && has("content.xml")) {
 		return failed(fault.New(fault.Unsupported, "the file is an office document, not an invoice; save an invoice as PDF, and a list as XLSX or CSV"))
 	}

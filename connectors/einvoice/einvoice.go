@@ -18,26 +18,26 @@ const (
 	maxNesting  = 5
 	maxMembers  = 5000
 	maxElements = 2_000_000
+	maxRows     = 100_000
 )
 
 var (
 	errUnpacked = fault.New(fault.TooLarge, "the file unpacks to more than the limit of %d MiB", invoice.MaxFileBytes>>20)
 	errMembers  = fault.New(fault.TooLarge, "the file holds more than the limit of %d files", maxMembers)
 	errNesting  = fault.New(fault.TooLarge, "archives and messages are nested deeper than the limit of %d", maxNesting)
-	errUnknown  = fault.New(fault.Unsupported, "the file is no invoice: it is not ISDOC, UBL, CII, PDF, ZIP, an e-mail, or a CSV or XLSX list")
 )
 
 type file = invoice.Attachment
 
 // budget is what is left of the limits. Everything in one file draws on the same one.
-type budget struct{ bytes, members, elements int }
+type budget struct{ bytes, members, elements, rows int }
 
 // Decode is an invoice.Decoder. The content decides the format.
 func Decode(name string, data []byte) []invoice.Found {
 	if len(data) > invoice.MaxFileBytes {
 		return failed(fault.New(fault.TooLarge, "the file is larger than the limit of %d MiB", invoice.MaxFileBytes>>20))
 	}
-	b := budget{invoice.MaxFileBytes, maxMembers, maxElements}
+	b := budget{invoice.MaxFileBytes, maxMembers, maxElements, maxRows}
 	return b.decode(file{Name: baseName(name), Data: data}, 0)
 }
 
@@ -61,7 +61,7 @@ func (b *budget) decode(f file, depth int) (found []invoice.Found) {
 	case isPicture(f.Data):
 		return from(f, noData())
 	}
-	return list(f.Data)
+	return b.list(f.Data)
 }
 
 // take accounts for one unpacked file.
