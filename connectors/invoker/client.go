@@ -26,17 +26,13 @@ func (c *clients) of(target *connection.Target) (*http.Client, error) {
 	if client, ok := c.byTLS.Load(key); ok {
 		return client.(*http.Client), nil
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := trusting(authority)
 	if pair != "" {
 		certificate, err := tls.X509KeyPair([]byte(pair), []byte(pair))
 		if err != nil {
 			return nil, &connection.Failure{Message: "the client certificate cannot be read; enter it again"}
 		}
 		config.Certificates = []tls.Certificate{certificate}
-	}
-	if authority != "" {
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM([]byte(authority))
 	}
 	client, _ := c.byTLS.LoadOrStore(key, &http.Client{
 		// No proxy from the environment: the guard would see only the proxy's address.
@@ -47,6 +43,16 @@ func (c *clients) of(target *connection.Target) (*http.Client, error) {
 		CheckRedirect: checkRedirect,
 	})
 	return client.(*http.Client), nil
+}
+
+// trusting returns TLS settings that trust these certificates, or without any the system's.
+func trusting(authority string) *tls.Config {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if authority != "" {
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM([]byte(authority))
+	}
+	return config
 }
 
 // checkRedirect makes a redirect the final reply if it would take credentials elsewhere, or turn a POST into a GET.

@@ -5,9 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"maps"
+	"net"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -22,6 +25,8 @@ const (
 	SecretField FieldType = "secret" // encrypted, and never shown again
 	SelectField FieldType = "select"
 	ZoneField   FieldType = "timezone"
+	// AddressField is one or more HOST:PORT, for a protocol other than HTTP.
+	AddressField FieldType = "address"
 
 	KeyPairField      FieldType = "key-pair" // a secret: a certificate and its key, in PEM
 	CertificatesField FieldType = "certificates"
@@ -56,6 +61,8 @@ func (f Field) check(checks *fault.Checks, value string) {
 		checks.Require(regexp.MustCompile("^(?:"+f.Pattern+")$").MatchString(value), f.Name, "does not have the right form")
 	case f.Type == URLField:
 		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
+	case f.Type == AddressField:
+		checks.Require(len(Addresses(value)) > 0 && !slices.ContainsFunc(Addresses(value), notAddress), f.Name, "must be HOST:PORT, such as example.com:993")
 	case f.Type == SelectField:
 		checks.Require(slices.Contains(f.Options, value), f.Name, "must be one of %s", strings.Join(f.Options, ", "))
 	case f.Type == KeyPairField:
@@ -67,6 +74,17 @@ func (f Field) check(checks *fault.Checks, value string) {
 		_, err := calendar.Zone(value)
 		checks.Require(err == nil, f.Name, "must be a time zone such as America/New_York")
 	}
+}
+
+// Addresses splits the value of an AddressField.
+func Addresses(value string) []string {
+	return strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r) })
+}
+
+func notAddress(address string) bool {
+	_, port, _ := net.SplitHostPort(address)
+	_, err := strconv.ParseUint(port, 10, 16)
+	return err != nil || !hostPattern.MatchString(address)
 }
 
 // Fill returns the checked values of some fields. Spaces do not count in a field that has a pattern.

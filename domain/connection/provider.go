@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -95,6 +96,11 @@ func (p Provider) origins(settings Values) (all Origins) {
 	for name := range p.URLs {
 		if u, err := p.url(name, settings); err == nil && name != AuthorizeURL {
 			all = append(all, Origin(u))
+		}
+	}
+	for _, f := range p.Fields {
+		if f.Type == AddressField {
+			all = append(all, Addresses(cmp.Or(settings[f.Name], f.Default))...)
 		}
 	}
 	return all

@@ -49,6 +49,7 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 	}
 	shipped, builtIn := c.builtIn[p.ID]
 	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Check == nil)
+	r.require(p.URLs != nil || (hasOwnDriver && shipped.URLs == nil), "urls", "is missing")
 	r.require(p.Series != nil || p.Check != nil || p.Category == Grid || hasOwnDriver, "series", "is missing; a provider needs a series or a check")
 }
 

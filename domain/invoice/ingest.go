@@ -90,7 +90,7 @@ func (s *Service) ingest(ctx context.Context, t tenant.ID, from Source, document
 // state makes a document the invoice's content, and notes its amounts among those seen.
 func (inv *Invoice) state(d Document) (err error) {
 	if d.NoData && d.Original != nil {
-		inv.Document = Document{NoData: true, Original: d.Original, Kind: Regular}
+		inv.Document = Document{NoData: true, Original: d.Original, Kind: Regular, Warnings: d.Warnings}
 		return nil
 	}
 	if inv.Document, err = d.Normalized(); err != nil {

@@ -1,10 +1,16 @@
 package app
 
-import "github.com/busbar-energy/busbar/domain/connection"
+import (
+	"github.com/busbar-energy/busbar/connectors/mailbox"
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/invoice"
+)
 
 // driver chooses what runs and tests a provider's connections.
 func (a *App) driver(p connection.Provider) connection.Driver {
 	switch {
+	case p.ID == mailbox.Provider:
+		return invoice.Mail{Service: a.Invoices, Source: mailbox.New(a.Invoker), Decode: InvoiceDecoder}
 	case p.Series != nil:
 		return a.Prices
 	default: // it has only a check, which the price service calls too
