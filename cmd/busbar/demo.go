@@ -30,6 +30,12 @@ func (c *demoCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	peers, err := demo.StartPeers(ctx)
+	if err != nil {
+		return err
+	}
+	defer peers.Close()
+	c.AllowAddress = append(c.AllowAddress, peers.Addresses()...)
 	group, ctx := errgroup.WithContext(ctx)
 	standingIn, stopSandbox := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { return runSandbox(standingIn, listener, filepath.Join(c.DataDir, "sandbox")) })
@@ -37,7 +43,7 @@ func (c *demoCommand) Run(ctx context.Context) error {
 		defer stopSandbox()
 		claim := func(store app.Store) error { return d.Claim(ctx, store) }
 		return serve(ctx, c.Server, sandboxURL, claim, func(ctx context.Context, a *app.App, store app.Store) error {
-			if err := d.Fill(ctx, a, store); err != nil {
+			if err := d.Fill(ctx, a, store, peers); err != nil {
 				return fmt.Errorf("fill the demo: %w", err)
 			}
 			fmt.Printf("\nThe Busbar demo is ready.\n\n  Open      %s\n  E-mail    %s\n  Password  %s\n\n  API key   %s\n  Sandbox   %s\n  All this  %s\n\n",

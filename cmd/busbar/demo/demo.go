@@ -85,7 +85,7 @@ func (d *Demo) Claim(ctx context.Context, store app.Store) error {
 }
 
 // Fill makes the sample data, the first time, and writes demo.json.
-func (d *Demo) Fill(ctx context.Context, a *app.App, store app.Store) error {
+func (d *Demo) Fill(ctx context.Context, a *app.App, store app.Store, peers *Peers) error {
 	d.URL, d.SandboxURL, d.DatabaseURL = a.PublicURL, a.SandboxURL.String(), store.URL
 	setupToken, err := a.Tenants.NewSetupToken(ctx)
 	if err != nil {
@@ -97,19 +97,22 @@ func (d *Demo) Fill(ctx context.Context, a *app.App, store app.Store) error {
 			return err
 		}
 	}
+	first, err := d.tenant(ctx, a, FirstTenant, &d.APIKey)
+	if err == nil {
+		err = peers.connect(ctx, a, first)
+	}
+	if err != nil {
+		return err
+	}
 	if d.DataNeedID == "" {
-		if err := d.fill(ctx, a); err != nil {
+		if err := d.fill(ctx, a, first); err != nil {
 			return err
 		}
 	}
 	return errors.Join(d.save(draftFile), d.save(finalFile))
 }
 
-func (d *Demo) fill(ctx context.Context, a *app.App) error {
-	first, err := d.tenant(ctx, a, FirstTenant, &d.APIKey)
-	if err != nil {
-		return err
-	}
+func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if _, err := d.tenant(ctx, a, OtherTenant, &d.OtherTenantAPIKey); err != nil {
 		return err
 	}
