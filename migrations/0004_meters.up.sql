@@ -1,15 +1,24 @@
 CREATE TABLE meters (
     id          uuid PRIMARY KEY,
     tenant_id   uuid NOT NULL REFERENCES tenants,
-    identifier  text NOT NULL,
-    match_key   text COLLATE "C" NOT NULL, -- the identifier in lower case, without spaces
+    identifier  text NOT NULL, -- the one of its meter_identifiers that is shown
     name        text NOT NULL,
     energy_type text NOT NULL,
     time_zone   text NOT NULL, -- never changes: meter_days is cut by it
     created_at  timestamptz NOT NULL,
-    UNIQUE (tenant_id, match_key),
     UNIQUE (tenant_id, id)
 );
+
+-- Whoever inserts a key owns it, and only then creates the meter; so the reference is checked at commit.
+CREATE TABLE meter_identifiers (
+    tenant_id  uuid NOT NULL,
+    meter_id   uuid NOT NULL,
+    match_key  text COLLATE "C" NOT NULL, -- the identifier in lower case, without spaces
+    identifier text NOT NULL,
+    PRIMARY KEY (match_key, tenant_id),
+    FOREIGN KEY (tenant_id, meter_id) REFERENCES meters (tenant_id, id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX meter_identifiers_meter ON meter_identifiers (meter_id);
 
 CREATE TABLE meter_series (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -119,9 +119,9 @@ func (s *Service) Detach(ctx context.Context, t tenant.ID, id, fileID uuid.UUID)
 
 // matchWaiting matches the invoices that were waiting for these identifiers.
 func (s *Service) matchWaiting(ctx context.Context, tx *postgres.Tx, e event.Event, added meter.NewIdentifiers) error {
-	keys := make([]string, len(added.Identifiers))
-	for i, identifier := range added.Identifiers {
-		keys[i] = meter.Key(identifier)
+	keys, err := added.Keys(ctx, tx)
+	if err != nil {
+		return err
 	}
 	return s.withLedger(ctx, tx, e.TenantID, func(l *ledger) error {
 		return l.revisit(ctx, func(*Invoice) {}, "waiting IS NOT NULL AND waiting && ?", pgdialect.Array(keys))

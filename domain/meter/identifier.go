@@ -16,12 +16,18 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-// Identified tells that meters can now be found by some further identifiers.
+// Identified tells that meters can now be found by further identifiers. Its subject is the first of them.
 const Identified event.Type[NewIdentifiers] = "meter.identified"
 
-// NewIdentifiers is the payload of Identified.
+// NewIdentifiers is the payload of Identified. It holds no identifier, which would outlive the erasure of its meter.
 type NewIdentifiers struct {
-	Identifiers []string `json:"identifiers"`
+	MeterIDs []uuid.UUID `json:"meterIds"`
+}
+
+// Keys returns the keys of all identifiers that the meters have now.
+func (n NewIdentifiers) Keys(ctx context.Context, db bun.IDB) (keys []string, err error) {
+	err = db.NewRaw("SELECT match_key FROM meter_identifiers WHERE meter_id = ANY(?)", pgdialect.Array(n.MeterIDs)).Scan(ctx, &keys)
+	return keys, err
 }
 
 // Key is what all spellings of one identifier have in common.
@@ -31,7 +37,7 @@ func Key(identifier string) string {
 
 // Match returns the tenant's meters that have any of these keys, by key.
 func Match(ctx context.Context, db bun.IDB, t tenant.ID, keys []string) (map[string]uuid.UUID, error) {
-	return postgres.Pairs[string, uuid.UUID](ctx, db.NewRaw("SELECT match_key, id FROM meters WHERE tenant_id = ? AND match_key = ANY(?)", t, pgdialect.Array(keys)))
+	return postgres.Pairs[string, uuid.UUID](ctx, db.NewRaw("SELECT match_key, meter_id FROM meter_identifiers WHERE tenant_id = ? AND match_key = ANY(?)", t, pgdialect.Array(keys)))
 }
 
 const (
@@ -98,4 +104,9 @@ func Doubt(identifier string) string {
 		return identifier + " looks like an identifier of the type " + name + ", but its check character is wrong"
 	}
 	return ""
+}
+
+// Doubts returns the warnings about a meter's identifiers.
+func (m Meter) Doubts() []string {
+	return slices.DeleteFunc(column(m.Identifiers, Doubt), func(doubt string) bool { return doubt == "" })
 }

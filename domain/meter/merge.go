@@ -1,131 +1,115 @@
 package meter
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"sort"
-	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-// changes is what a Store call has to write.
-type changes struct {
-	written, removed []dayRow
-	replaced         []replacement
+// Merged tells that a meter is gone, and which one, its subject, has all that it had.
+const Merged event.Type[Merger] = "meter.merged"
+
+// Merger is the payload of Merged.
+type Merger struct {
+	From uuid.UUID `json:"fromMeterId"`
+	Into uuid.UUID `json:"meterId"`
 }
 
-// mergeAll loads the day rows that the deliveries touch, merges, and writes back those that differ.
-func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now time.Time) error {
-	bySeries := map[int64][]*delivery{}
-	for _, d := range deliveries {
-		bySeries[d.series] = append(bySeries[d.series], d)
-	}
-	ids := slices.Sorted(maps.Keys(bySeries))
-	var ranges dayRanges
-	for _, id := range ids {
-		cal := bySeries[id][0].cal
-		var touched []span
-		for _, d := range bySeries[id] {
-			cutIntoDays(d.samples, cal, func(_ int64, samples []sample) { touched = append(touched, extent(samples)) })
-		}
-		slices.SortFunc(touched, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-		for _, s := range touched {
-			ranges.add(id, s, cal)
-		}
-	}
-	rows, err := ranges.load(ctx, conn)
-	if err != nil {
-		return err
-	}
-	var c changes
-	for _, id := range ids {
-		c.mergeSeries(rows[id], bySeries[id])
-	}
-	var batch pgx.Batch
-	queueDays(&batch, c.written, c.removed)
-	queueCorrections(&batch, c.replaced, now)
-	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
-		return fmt.Errorf("write readings: %w", err)
+// A Mover moves another package's records from one meter to another, which has the identifiers and readings by then.
+type Mover func(ctx context.Context, tx *postgres.Tx, t tenant.ID, from, into uuid.UUID) error
+
+// OnMerge adds to what Merge calls. Call it before the Service is in use.
+func (s *Service) OnMerge(movers ...Mover) { s.movers = append(s.movers, movers...) }
+
+// CheckMerge returns the reason why one meter cannot be merged into another, if there is one.
+func CheckMerge(from, into Meter) error {
+	switch {
+	case from.ID == into.ID:
+		return fault.New(fault.Invalid, "a meter cannot be merged with itself")
+	case from.EnergyType != into.EnergyType:
+		return fault.New(fault.Conflict, "meter %q measures %s, but %q measures %s", from.Identifier, from.EnergyType, into.Identifier, into.EnergyType)
 	}
 	return nil
 }
 
-// mergeSeries lays the deliveries of one series over its rows.
-func (c *changes) mergeSeries(rows []dayRow, deliveries []*delivery) {
-	var samples []sample
-	for _, row := range rows {
-		samples = row.appendSamples(samples)
-	}
-	for i := range samples {
-		samples[i].value = samples[i].value.trimmed()
-	}
-	for _, d := range cheapestOrder(deliveries) {
-		samples = c.overlay(samples, d)
-	}
-	cutIntoDays(samples, deliveries[0].cal, func(day int64, samples []sample) {
-		for len(rows) > 0 && rows[0].day < day {
-			c.removed, rows = append(c.removed, rows[0]), rows[1:]
+// Merge moves all that one meter has to another and deletes it, in one transaction. The meter that stays keeps its
+// name and zone. Where both have readings in one series, it keeps its own too, and those that differ become corrections.
+func (s *Service) Merge(ctx context.Context, t tenant.ID, from, into uuid.UUID) error {
+	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		meters, err := lock(ctx, tx, t, from, into)
+		if err != nil {
+			return err
 		}
-		var old dayRow
-		if len(rows) > 0 && rows[0].day == day {
-			old, rows = rows[0], rows[1:]
+		if meters[from].ID == uuid.Nil || meters[into].ID == uuid.Nil {
+			return errNoMeter
 		}
-		if row := encodeDay(deliveries[0].series, day, samples); row.span != old.span || !bytes.Equal(row.data, old.data) {
-			c.written = append(c.written, row)
+		if err := CheckMerge(meters[from], meters[into]); err != nil {
+			return err
 		}
+		if _, err := tx.ExecContext(ctx, "UPDATE meter_identifiers SET meter_id = ? WHERE meter_id = ?", into, from); err != nil {
+			return fmt.Errorf("move identifiers: %w", err)
+		}
+		if err := withConn(tx, func(conn *pgx.Conn) error { return s.moveReadings(ctx, conn, from, meters[into]) }); err != nil {
+			return fmt.Errorf("move readings: %w", err)
+		}
+		for _, move := range s.movers {
+			if err := move(ctx, tx, t, from, into); err != nil {
+				return err
+			}
+		}
+		if err := s.Delete(ctx, tx, t, from); err != nil {
+			return fmt.Errorf("delete a merged meter: %w", err)
+		}
+		if err := Identified.Append(ctx, s.events, tx, t, into, NewIdentifiers{[]uuid.UUID{into}}); err != nil {
+			return err
+		}
+		return Merged.Append(ctx, s.events, tx, t, into, Merger{from, into})
 	})
-	c.removed = append(c.removed, rows...)
 }
 
-// cheapestOrder sorts deliveries by time, so that each appends instead of
-// shifting the others. If any overlap, the caller's order decides who wins, and stays.
-func cheapestOrder(deliveries []*delivery) []*delivery {
-	sorted := slices.Clone(deliveries)
-	slices.SortFunc(sorted, func(a, b *delivery) int { return a.stored.From.Compare(b.stored.From) })
-	for i := 1; i < len(sorted); i++ {
-		if sorted[i].stored.From.Before(sorted[i-1].stored.To) {
-			return deliveries
-		}
+// moveReadings works a series at a time. It cuts the days anew, as the zones may differ.
+func (s *Service) moveReadings(ctx context.Context, conn *pgx.Conn, from uuid.UUID, into Meter) error {
+	rows, _ := conn.Query(ctx, `
+		SELECT f.id, coalesce(i.id, f.id) FROM meter_series f LEFT JOIN meter_series i
+			ON (i.meter_id, i.origin, i.quantity, i.direction, i.resolution) = ($2, f.origin, f.quantity, f.direction, f.resolution)
+		WHERE f.meter_id = $1`, from, into.ID)
+	pairs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Source, Target int64 }])
+	if err != nil {
+		return err
 	}
-	return sorted
-}
-
-// overlay returns samples with the delivery's in place of those that they overlap, and counts the outcome.
-func (c *changes) overlay(samples []sample, d *delivery) []sample {
-	whole := extent(d.samples)
-	from := sort.Search(len(samples), func(i int) bool { return samples[i].end > whole.start })
-	to := sort.Search(len(samples), func(i int) bool { return samples[i].start >= whole.end })
-	if from == to {
-		d.stored.Added = len(d.samples)
-		return slices.Insert(samples, from, d.samples...)
-	}
-	old := samples[from:to]
-	merged := make([]sample, 0, len(old)+len(d.samples))
-	replacedUntil := allTime.start
-	for _, s := range d.samples {
-		for len(old) > 0 && old[0].end <= s.start {
-			merged, old = append(merged, old[0]), old[1:]
-		}
-		merged = append(merged, s)
-		if len(old) > 0 && old[0] == s {
-			old = old[1:]
-			d.stored.Unchanged++
-			continue
-		}
-		for len(old) > 0 && old[0].start < s.end {
-			c.replaced = append(c.replaced, replacement{d.series, old[0], s})
-			replacedUntil, old = old[0].end, old[1:]
-		}
-		if s.start < replacedUntil {
-			d.stored.Corrected++
+	cal := localDays{into.Location()}
+	for _, p := range pairs {
+		var ranges dayRanges
+		var batch pgx.Batch
+		ranges.add(p.Source, allTime, cal)
+		if p.Target == p.Source {
+			batch.Queue("UPDATE meter_series SET meter_id = $1 WHERE id = $2", into.ID, p.Source)
 		} else {
-			d.stored.Added++
+			ranges.add(p.Target, allTime, cal)
+			batch.Queue("UPDATE meter_corrections SET series_id = $1 WHERE series_id = $2", p.Target, p.Source)
+		}
+		days, err := ranges.load(ctx, conn)
+		if err != nil {
+			return err
+		}
+		var c changes
+		samples := unpack(days[p.Source])
+		if p.Target != p.Source && len(days[p.Target]) > 0 {
+			samples = c.overlay(samples, &delivery{series: p.Target, samples: unpack(days[p.Target])})
+		}
+		cutIntoDays(samples, cal, func(day int64, samples []sample) { c.written = append(c.written, encodeDay(p.Target, day, samples)) })
+		queueDays(&batch, c.written, days[p.Target])
+		queueCorrections(&batch, c.replaced, s.now())
+		if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
 		}
 	}
-	return slices.Replace(samples, from, to, merged...)
+	return nil
 }

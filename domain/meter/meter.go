@@ -7,8 +7,6 @@ package meter
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,11 +41,13 @@ type Meter struct {
 
 	ID         uuid.UUID `bun:",pk"`
 	TenantID   tenant.ID
-	Identifier string // as it was first spelled
+	Identifier string // the one that is shown, as it was first spelled
 	Name       string
 	EnergyType EnergyType
 	TimeZone   string // never changes, because readings are filed by its days
 	CreatedAt  time.Time
+
+	Identifiers []string `bun:",scanonly,array"` // all of them, Identifier first
 
 	// FirstStart and LastEnd span the meter's readings. They are zero if it has none.
 	FirstStart time.Time `bun:",scanonly"`
@@ -86,6 +86,7 @@ type Service struct {
 	db     *postgres.DB
 	events *event.Log
 	now    func() time.Time
+	movers []Mover
 }
 
 // NewService returns a Service that dates new meters and corrections by now.
@@ -107,7 +108,7 @@ func (s *Service) Create(ctx context.Context, t tenant.ID, identity Identity) (m
 func (s *Service) Ensure(ctx context.Context, tx *postgres.Tx, t tenant.ID, identity Identity) (m Meter, err error) {
 	identity.EnergyType = cmp.Or(identity.EnergyType, Electricity)
 	if m, err = s.create(ctx, tx, t, identity); fault.KindOf(err) == fault.Conflict {
-		err = tx.NewSelect().Model(&m).Where("tenant_id = ? AND match_key = ?", t, Key(identity.Identifier)).Scan(ctx)
+		err = tx.NewSelect().Model(&m).Where("m.tenant_id = ?", t).Where(hasKey, t, Key(identity.Identifier)).Scan(ctx)
 	}
 	return m, err
 }
@@ -118,20 +119,22 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, t tenant.ID, iden
 	if err := c.Err(); err != nil {
 		return Meter{}, err
 	}
-	i := identity.withDefaults()
-	m := Meter{
-		ID: postgres.NewID(), TenantID: t, Identifier: i.Identifier, Name: i.Name,
+	m := s.newMeter(t, identity.withDefaults())
+	created, err := s.register(ctx, tx, t, []Meter{m}, []claim{{m.ID, m.Identifier}})
+	if err != nil || created == 0 {
+		return Meter{}, cmp.Or(err, fault.OnField(fault.Conflict, "identifier", "a meter with this identifier already exists"))
+	}
+	return m, nil
+}
+
+func (s *Service) newMeter(t tenant.ID, i Identity) Meter {
+	return Meter{
+		ID: postgres.NewID(), TenantID: t, Identifier: i.Identifier, Identifiers: []string{i.Identifier}, Name: i.Name,
 		EnergyType: i.EnergyType, TimeZone: i.TimeZone, CreatedAt: s.now().UTC().Truncate(time.Microsecond),
 	}
-	err := postgres.Touched(tx.NewInsert().Model(&m).Value("match_key", "?", Key(m.Identifier)).On("CONFLICT DO NOTHING").Exec(ctx))
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return Meter{}, fault.OnField(fault.Conflict, "identifier", "a meter with this identifier already exists")
-	case err != nil:
-		return Meter{}, fmt.Errorf("create a meter: %w", err)
-	}
-	return m, Identified.Append(ctx, s.events, tx, t, m.ID, NewIdentifiers{[]string{m.Identifier}})
 }
+
+const hasKey = "m.id = (SELECT meter_id FROM meter_identifiers WHERE tenant_id = ? AND match_key = ?)"
 
 // The span of series s. Each end is one step into the primary key, so nothing has to keep it up to date.
 const (
@@ -141,6 +144,7 @@ const (
 
 func (s *Service) selectMeters(t tenant.ID) *bun.SelectQuery {
 	return s.db.NewSelect().ColumnExpr("?TableColumns").
+		ColumnExpr("ARRAY(SELECT identifier FROM meter_identifiers i WHERE meter_id = m.id ORDER BY i.identifier <> m.identifier, match_key) AS identifiers").
 		ColumnExpr("(SELECT min("+seriesFirstStart+") FROM meter_series s WHERE s.meter_id = m.id) AS first_start").
 		ColumnExpr("(SELECT max("+seriesLastEnd+") FROM meter_series s WHERE s.meter_id = m.id) AS last_end").
 		Where("m.tenant_id = ?", t)
@@ -159,7 +163,7 @@ func (s *Service) ByIDs(ctx context.Context, t tenant.ID, ids []uuid.UUID) ([]Me
 		return nil, nil
 	}
 	var meters []Meter
-	if err := s.selectMeters(t).Model(&meters).Where("m.id IN (?)", bun.List(ids)).Order("m.match_key").Scan(ctx); err != nil {
+	if err := s.selectMeters(t).Model(&meters).Where("m.id IN (?)", bun.List(ids)).OrderExpr(`lower(m.identifier) COLLATE "C"`).Scan(ctx); err != nil {
 		return nil, fmt.Errorf("load meters: %w", err)
 	}
 	return meters, nil
@@ -179,8 +183,8 @@ func (s *Service) Rename(ctx context.Context, t tenant.ID, id uuid.UUID, name st
 
 // Filter narrows a list of meters. Empty fields match all.
 type Filter struct {
-	Identifier string // the whole identifier, whatever its letter case and spaces
-	Search     string // a part of the identifier or the name
+	Identifier string // any whole identifier, whatever its letter case and spaces
+	Search     string // a part of an identifier or of the name
 	EnergyType EnergyType
 }
 
@@ -188,10 +192,11 @@ type Filter struct {
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Meter], error) {
 	q := s.selectMeters(t)
 	if f.Identifier != "" {
-		q = q.Where("m.match_key = ?", Key(fault.Storable(f.Identifier)))
+		q = q.Where(hasKey, t, Key(fault.Storable(f.Identifier)))
 	}
 	if search := strings.TrimSpace(f.Search); search != "" {
-		q = q.Where("m.match_key LIKE ? OR m.name ILIKE ?", postgres.Containing(Key(search)), postgres.Containing(search))
+		q = q.Where("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND match_key LIKE ?) OR m.name ILIKE ?",
+			postgres.Containing(Key(search)), postgres.Containing(search))
 	}
 	if f.EnergyType != "" {
 		var c fault.Checks

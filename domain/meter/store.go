@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ var (
 // Unchanged if it was there, Corrected if it replaced something, or else Added.
 type Stored struct {
 	MeterID    uuid.UUID  `json:"meterId"`
-	Identifier string     `json:"identifier"` // as the meter spells it
+	Identifier string     `json:"identifier,omitempty"` // the one that the meter shows
 	Quantity   Quantity   `json:"quantity"`
 	Direction  Direction  `json:"direction"`
 	Resolution Resolution `json:"resolution"`
@@ -49,7 +50,7 @@ type Stored struct {
 	Unchanged  int        `json:"unchanged"`
 }
 
-// Readings is the payload of ReadingsStored. It names series and ranges, and holds no value.
+// Readings is the payload of ReadingsStored. It names series and ranges, and holds no value or identifier.
 type Readings struct {
 	Origin Origin   `json:"origin"`
 	Series []Stored `json:"series"`
@@ -95,22 +96,23 @@ func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origi
 	if len(deliveries) == 0 {
 		return nil, nil
 	}
-	now := s.now()
-	err := tx.Conn.Raw(func(driverConn any) error {
-		conn := driverConn.(*stdlib.Conn).Conn()
-		if err := lockMeters(ctx, conn, t, deliveries, now); err != nil {
-			return err
-		}
+	if err := s.lockMeters(ctx, tx, t, deliveries); err != nil {
+		return nil, err
+	}
+	err := withConn(tx, func(conn *pgx.Conn) error {
 		if err := findSeries(ctx, conn, t, origin, deliveries); err != nil {
 			return err
 		}
-		return mergeAll(ctx, conn, deliveries, now)
+		return mergeAll(ctx, conn, deliveries, s.now())
 	})
 	if err != nil {
 		return nil, err
 	}
 	stored := column(deliveries, func(d *delivery) Stored { return d.stored })
 	if changed := slices.DeleteFunc(slices.Clone(stored), func(s Stored) bool { return s.Added+s.Corrected == 0 }); len(changed) > 0 {
+		for i := range changed {
+			changed[i].Identifier = ""
+		}
 		err = ReadingsStored.Append(ctx, s.events, tx, t, changed[0].MeterID, Readings{origin, changed})
 	}
 	return stored, err
@@ -141,47 +143,81 @@ func deliveryOf(s Series) (*delivery, error) {
 	}, nil
 }
 
-// lockMeters creates the missing meters and then locks all, both in order of
-// key. The lock on a meter guards its series and their days.
-func lockMeters(ctx context.Context, conn *pgx.Conn, t tenant.ID, deliveries []*delivery, now time.Time) error {
-	keys := column(deliveries, func(d *delivery) string { return d.key })
-	var batch pgx.Batch
-	batch.Queue(`
-		INSERT INTO meters (tenant_id, created_at, id, match_key, identifier, name, energy_type, time_zone)
-		SELECT $1, $2, id, key, identifier, name, energy_type, zone
-		FROM unnest($3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
-			WITH ORDINALITY AS w(id, key, identifier, name, energy_type, zone, n)
-		ORDER BY key COLLATE "C", zone = 'UTC', n -- of one meter's series, one that knows the zone goes first
-		ON CONFLICT (tenant_id, match_key) DO NOTHING`, t, now,
-		column(deliveries, func(*delivery) [16]byte { return postgres.NewID() }), keys,
-		column(deliveries, func(d *delivery) string { return d.identity.Identifier }),
-		column(deliveries, func(d *delivery) string { return d.identity.Name }),
-		column(deliveries, func(d *delivery) string { return string(d.identity.EnergyType) }),
-		column(deliveries, func(d *delivery) string { return d.identity.TimeZone }))
-	meters := make(map[string]Meter, len(keys))
-	batch.Queue(`
-		SELECT match_key, id, identifier, energy_type, time_zone FROM meters
-		WHERE tenant_id = $1 AND match_key = ANY($2) ORDER BY match_key FOR NO KEY UPDATE`, t, keys,
-	).Query(func(rows pgx.Rows) error {
-		var key string
-		var m Meter
-		_, err := pgx.ForEachRow(rows, []any{&key, (*[16]byte)(&m.ID), &m.Identifier, &m.EnergyType, &m.TimeZone}, func() error {
-			meters[key] = m
-			return nil
-		})
+// withConn lends the transaction's connection, which sends arrays in binary.
+func withConn(tx *postgres.Tx, fn func(*pgx.Conn) error) error {
+	return tx.Conn.Raw(func(driverConn any) error { return fn(driverConn.(*stdlib.Conn).Conn()) })
+}
+
+// findMeters returns the meter of each delivery's key, creating those that are missing.
+func (s *Service) findMeters(ctx context.Context, tx *postgres.Tx, t tenant.ID, deliveries []*delivery) (map[string]uuid.UUID, error) {
+	for {
+		ids, err := Match(ctx, tx, t, column(deliveries, func(d *delivery) string { return d.key }))
+		if err != nil {
+			return nil, fmt.Errorf("find meters: %w", err)
+		}
+		missing := map[string]int{}
+		var meters []Meter
+		for _, d := range deliveries {
+			if ids[d.key] != uuid.Nil {
+				continue
+			}
+			if i, seen := missing[d.key]; !seen {
+				missing[d.key], meters = len(meters), append(meters, s.newMeter(t, d.identity))
+			} else if meters[i].TimeZone == "UTC" && d.identity.TimeZone != "UTC" { // a series that knows the zone goes first
+				meters[i] = s.newMeter(t, d.identity)
+			}
+		}
+		created, err := s.register(ctx, tx, t, meters, column(meters, func(m Meter) claim { return claim{m.ID, m.Identifier} }))
+		if err != nil || created == len(meters) {
+			for key, i := range missing {
+				ids[key] = meters[i].ID
+			}
+			return ids, err
+		}
+	}
+}
+
+// lockMeters gives each delivery its meter, which it locks.
+func (s *Service) lockMeters(ctx context.Context, tx *postgres.Tx, t tenant.ID, deliveries []*delivery) error {
+	ids, err := s.findMeters(ctx, tx, t, deliveries)
+	if err != nil {
 		return err
-	})
-	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
-		return fmt.Errorf("lock meters: %w", err)
+	}
+	meters, err := lock(ctx, tx, t, slices.Collect(maps.Values(ids))...)
+	if err != nil {
+		return err
 	}
 	for _, d := range deliveries {
-		m := meters[d.key]
+		m, found := meters[ids[d.key]]
+		if !found { // merged or erased meanwhile
+			return s.lockMeters(ctx, tx, t, deliveries)
+		}
 		if m.EnergyType != d.identity.EnergyType {
 			return fault.New(fault.Conflict, "meter %q measures %s, but these readings are of %s", m.Identifier, m.EnergyType, d.identity.EnergyType)
 		}
 		d.stored.MeterID, d.stored.Identifier, d.cal = m.ID, m.Identifier, localDays{m.Location()}
 	}
 	return nil
+}
+
+// lock returns those of the meters that exist, locked in order of id. The lock on a meter guards its series and their days.
+func lock(ctx context.Context, tx *postgres.Tx, t tenant.ID, ids ...uuid.UUID) (map[uuid.UUID]Meter, error) {
+	meters := make(map[uuid.UUID]Meter, len(ids))
+	err := withConn(tx, func(conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, `
+			SELECT id, identifier, energy_type, time_zone FROM meters
+			WHERE tenant_id = $1 AND id = ANY($2) ORDER BY id FOR NO KEY UPDATE`, t, column(ids, func(id uuid.UUID) [16]byte { return id }))
+		var m Meter
+		_, err := pgx.ForEachRow(rows, []any{(*[16]byte)(&m.ID), &m.Identifier, &m.EnergyType, &m.TimeZone}, func() error {
+			meters[m.ID] = m
+			return nil
+		})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("lock meters: %w", err)
+	}
+	return meters, nil
 }
 
 // findSeries gives each delivery the id of its series, creating those that are new.

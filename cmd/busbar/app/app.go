@@ -104,6 +104,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		Regions:   regions,
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
+	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Run: connection.Drivers(a.driver).Step,

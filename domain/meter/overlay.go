@@ -1,0 +1,136 @@
+package meter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// changes is what a Store call has to write.
+type changes struct {
+	written, removed []dayRow
+	replaced         []replacement
+}
+
+// mergeAll loads the day rows that the deliveries touch, merges, and writes back those that differ.
+func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now time.Time) error {
+	bySeries := map[int64][]*delivery{}
+	for _, d := range deliveries {
+		bySeries[d.series] = append(bySeries[d.series], d)
+	}
+	ids := slices.Sorted(maps.Keys(bySeries))
+	var ranges dayRanges
+	for _, id := range ids {
+		cal := bySeries[id][0].cal
+		var touched []span
+		for _, d := range bySeries[id] {
+			cutIntoDays(d.samples, cal, func(_ int64, samples []sample) { touched = append(touched, extent(samples)) })
+		}
+		slices.SortFunc(touched, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+		for _, s := range touched {
+			ranges.add(id, s, cal)
+		}
+	}
+	rows, err := ranges.load(ctx, conn)
+	if err != nil {
+		return err
+	}
+	var c changes
+	for _, id := range ids {
+		c.mergeSeries(rows[id], bySeries[id])
+	}
+	var batch pgx.Batch
+	queueDays(&batch, c.written, c.removed)
+	queueCorrections(&batch, c.replaced, now)
+	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("write readings: %w", err)
+	}
+	return nil
+}
+
+// mergeSeries lays the deliveries of one series over its rows.
+func (c *changes) mergeSeries(rows []dayRow, deliveries []*delivery) {
+	samples := unpack(rows)
+	for _, d := range cheapestOrder(deliveries) {
+		samples = c.overlay(samples, d)
+	}
+	cutIntoDays(samples, deliveries[0].cal, func(day int64, samples []sample) {
+		for len(rows) > 0 && rows[0].day < day {
+			c.removed, rows = append(c.removed, rows[0]), rows[1:]
+		}
+		var old dayRow
+		if len(rows) > 0 && rows[0].day == day {
+			old, rows = rows[0], rows[1:]
+		}
+		if row := encodeDay(deliveries[0].series, day, samples); row.span != old.span || !bytes.Equal(row.data, old.data) {
+			c.written = append(c.written, row)
+		}
+	})
+	c.removed = append(c.removed, rows...)
+}
+
+// unpack returns the rows' samples, trimmed so that equal ones are ==.
+func unpack(rows []dayRow) (samples []sample) {
+	for _, row := range rows {
+		samples = row.appendSamples(samples)
+	}
+	for i := range samples {
+		samples[i].value = samples[i].value.trimmed()
+	}
+	return samples
+}
+
+// cheapestOrder sorts deliveries by time, so that each appends instead of
+// shifting the others. If any overlap, the caller's order decides who wins, and stays.
+func cheapestOrder(deliveries []*delivery) []*delivery {
+	sorted := slices.Clone(deliveries)
+	slices.SortFunc(sorted, func(a, b *delivery) int { return a.stored.From.Compare(b.stored.From) })
+	for i := 1; i < len(sorted); i++ {
+		if sorted[i].stored.From.Before(sorted[i-1].stored.To) {
+			return deliveries
+		}
+	}
+	return sorted
+}
+
+// overlay returns samples with the delivery's in place of those that they overlap, and counts the outcome.
+func (c *changes) overlay(samples []sample, d *delivery) []sample {
+	whole := extent(d.samples)
+	from := sort.Search(len(samples), func(i int) bool { return samples[i].end > whole.start })
+	to := sort.Search(len(samples), func(i int) bool { return samples[i].start >= whole.end })
+	if from == to {
+		d.stored.Added = len(d.samples)
+		return slices.Insert(samples, from, d.samples...)
+	}
+	old := samples[from:to]
+	merged := make([]sample, 0, len(old)+len(d.samples))
+	replacedUntil := allTime.start
+	for _, s := range d.samples {
+		for len(old) > 0 && old[0].end <= s.start {
+			merged, old = append(merged, old[0]), old[1:]
+		}
+		merged = append(merged, s)
+		if len(old) > 0 && old[0] == s {
+			old = old[1:]
+			d.stored.Unchanged++
+			continue
+		}
+		for len(old) > 0 && old[0].start < s.end {
+			c.replaced = append(c.replaced, replacement{d.series, old[0], s})
+			replacedUntil, old = old[0].end, old[1:]
+		}
+		if s.start < replacedUntil {
+			d.stored.Corrected++
+		} else {
+			d.stored.Added++
+		}
+	}
+	return slices.Replace(samples, from, to, merged...)
+}
