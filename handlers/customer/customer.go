@@ -24,8 +24,8 @@ type pages struct {
 	permissions *permission.Service
 }
 
-// Register adds the consent, callback and sharing pages, and the route for utilities' notifications.
-func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Service) {
+// Register adds the consent, callback and sharing pages, and the route for utilities' notifications, which has no token and so gets limit.
+func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Service, limit echo.MiddlewareFunc) {
 	p := pages{tenants, permissions}
 	e.Match([]string{http.MethodGet, http.MethodPost}, "/consent/:token", p.consent)
 	e.GET("/sharing/:token", p.sharing)
@@ -35,7 +35,7 @@ func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Ser
 		}
 		return c.Redirect(http.StatusSeeOther, c.Request().URL.Path)
 	})
-	e.POST("/region-connectors/:region/notifications/:connection", p.notification)
+	e.POST("/region-connectors/:region/notifications/:connection", p.notification, limit)
 	e.GET("/region-connectors/:region/authorization-callback", p.callback)
 	e.GET("/region-connectors/:region/permission-request/callback", p.callback)
 }

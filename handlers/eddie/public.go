@@ -2,10 +2,8 @@ package eddie
 
 import (
 	"log/slog"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,9 +13,9 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/api"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
-	"github.com/busbar-energy/busbar/internal/throttle"
 )
 
 // What one client address may send to the public routes in a minute.
@@ -41,13 +39,13 @@ type Public struct {
 
 // Register adds the routes.
 func (p Public) Register(e *echo.Echo) {
-	errs, limit := answerErrors(p.Log), p.limit("requests", RequestsPerMinute)
+	errs, limit := answerErrors(p.Log), web.RateLimit(p.DB, p.Now, "requests", RequestsPerMinute)
 	guards := []echo.MiddlewareFunc{errs, p.shareWithListed, limit}
 	route := func(method, path string, handle echo.HandlerFunc, more ...echo.MiddlewareFunc) {
 		e.Add(method, path, handle, slices.Concat(guards, more)...)
 		e.OPTIONS(path, preflight(method), guards...)
 	}
-	route(http.MethodPost, "/region-connectors/:region/permission-request", p.create, p.limit("permission requests", CreationsPerMinute))
+	route(http.MethodPost, "/region-connectors/:region/permission-request", p.create, web.RateLimit(p.DB, p.Now, "permission requests", CreationsPerMinute))
 	route(http.MethodGet, statusPath, p.statuses, limitStreams(streamsPerAddress))
 	for path, handle := range map[string]echo.HandlerFunc{
 		"/data-needs/api/":                                  p.someNeeds,
@@ -76,23 +74,6 @@ func (p Public) Register(e *echo.Echo) {
 	}
 	e.GET("/data-needs/api", p.needNames, errs, api.Authenticate(p.Tenants))
 	p.scripts(e, errs)
-}
-
-func (p Public) limit(what string, perMinute int) echo.MiddlewareFunc {
-	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			limit := throttle.Limit{Key: "public " + what + " " + c.RealIP(), Max: perMinute, Window: time.Minute}
-			wait, err := limit.Take(c.Request().Context(), p.DB, p.Now())
-			if err != nil {
-				return err
-			}
-			if wait > 0 {
-				c.Response().Header().Set(echo.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(wait.Seconds()))))
-				return fault.New(fault.Throttled, "More than %d %s came from your address in a minute. Please try again shortly.", perMinute, what)
-			}
-			return next(c)
-		}
-	}
 }
 
 // foreignOrigin returns the site whose page sent the request; it is empty for our own pages and for programs.

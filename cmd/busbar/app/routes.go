@@ -8,11 +8,13 @@ import (
 	"github.com/busbar-energy/busbar/handlers/admin"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/handlers/customer"
+	"github.com/busbar-energy/busbar/handlers/eddie"
+	"github.com/busbar-energy/busbar/handlers/web"
 )
 
 func (a *App) routes() *echo.Echo {
 	e := handlers.NewRouter(a.Log, a.DB.Pool.Ping)
-	customer.Register(e, a.Tenants, a.Permissions)
+	customer.Register(e, a.Tenants, a.Permissions, web.RateLimit(a.DB, a.Now, "notifications", eddie.RequestsPerMinute))
 
 	a.eddiePublicRoutes(e)
 	a.eddieManagementRoutes(e)
