@@ -31,6 +31,7 @@ var (
 		}},
 		{Name: "EAN", Synonyms: []string{"EAN code", "kód EAN"}},
 		{Name: "EIC", Synonyms: []string{"EIC code", "kód EIC"}},
+		{Name: "MaLo-ID", Synonyms: []string{"MaLo", "Marktlokation"}},
 		{Name: "other identifier", Synonyms: []string{"identifier 2"}},
 	}
 	listColumns = append([]sheet.Column{

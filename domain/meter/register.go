@@ -99,6 +99,9 @@ func (s *Service) RemoveIdentifier(ctx context.Context, t tenant.ID, meterID uui
 		if meters, err := lock(ctx, tx, t, meterID); len(meters) == 0 {
 			return cmp.Or(err, errNoMeter)
 		}
+		if key == "" {
+			return fault.OnField(fault.Invalid, "identifier", "must not be blank")
+		}
 		var left []string
 		err := tx.NewRaw(`
 			SELECT i.identifier FROM meter_identifiers i JOIN meters m ON m.id = i.meter_id

@@ -44,8 +44,8 @@ func (s *Site) Meters(meters *meter.Service, permissions *permission.Service) {
 			if v.Meter, err = meters.Get(r.ctx, r.tenant, r.id()); err != nil {
 				return nil, err
 			}
-			if form.Values == nil {
-				v.Form.Values = url.Values{"name": {v.Name}}
+			if !form.Values.Has("name") {
+				v.Form.Values = url.Values{"name": {v.Name}, "identifier": form.Values["identifier"]}
 			}
 			if v.Series, err = meters.Summary(r.ctx, r.tenant, v.ID); err != nil {
 				return nil, err
@@ -67,5 +67,16 @@ func (s *Site) Meters(meters *meter.Service, permissions *permission.Service) {
 		}
 		return r.done("/meters/"+r.id().String(), "The meter is renamed.")
 	})
+	s.route(admins, "POST /meters/:id/identifiers", func(r *request) error {
+		if err := meters.AddIdentifier(r.ctx, r.tenant, r.id(), r.FormValue("identifier")); err != nil {
+			return r.refuse(detail(r), err)
+		}
+		return r.done("/meters/"+r.id().String(), "The identifier is added.")
+	})
+	s.route(admins, "POST /meters/:id/identifiers/remove", func(r *request) error {
+		return r.finish(meters.RemoveIdentifier(r.ctx, r.tenant, r.id(), r.FormValue("identifier")), "/meters/"+r.id().String(), "The identifier is removed.")
+	})
+	s.meterMerge(meters)
+	s.meterList(meters)
 	s.route(members, "GET /meters/:id/chart", func(r *request) error { return readingsChart(r, meters) })
 }

@@ -29,15 +29,27 @@ type MeterChange struct {
 	Name string `json:"name"`
 }
 
+// MeterIdentifier is a further identifier.
+type MeterIdentifier struct {
+	Identifier string `json:"identifier"`
+}
+
+// MeterMerge names the meter that is given up.
+type MeterMerge struct {
+	From string `json:"fromMeterId" doc:"The meter that is deleted once all that it has is moved"`
+}
+
 // Meter is a delivery point.
 type Meter struct {
-	ID         uuid.UUID        `json:"id"`
-	Identifier string           `json:"identifier"`
-	Name       string           `json:"name"`
-	EnergyType meter.EnergyType `json:"energyType"`
-	TimeZone   string           `json:"timeZone"`
-	From       time.Time        `json:"from,omitzero" required:"false" doc:"Where its readings begin"`
-	To         time.Time        `json:"to,omitzero" required:"false" doc:"Where its readings end"`
+	ID          uuid.UUID        `json:"id"`
+	Identifier  string           `json:"identifier"`
+	Identifiers []string         `json:"identifiers" doc:"All by which it is found, identifier first"`
+	Warnings    []string         `json:"warnings,omitempty" doc:"About identifiers whose check character is wrong"`
+	Name        string           `json:"name"`
+	EnergyType  meter.EnergyType `json:"energyType"`
+	TimeZone    string           `json:"timeZone"`
+	From        time.Time        `json:"from,omitzero" required:"false" doc:"Where its readings begin"`
+	To          time.Time        `json:"to,omitzero" required:"false" doc:"Where its readings end"`
 }
 
 // MeterDetail adds what only the single meter has.
@@ -62,7 +74,7 @@ type ImportForm struct {
 }
 
 func toMeter(m meter.Meter) Meter {
-	return Meter{m.ID, m.Identifier, m.Name, m.EnergyType, m.TimeZone, m.FirstStart, m.LastEnd}
+	return Meter{m.ID, m.Identifier, m.Identifiers, m.Doubts(), m.Name, m.EnergyType, m.TimeZone, m.FirstStart, m.LastEnd}
 }
 
 func toReading(r meter.Reading) Reading {
@@ -75,7 +87,7 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders, permissions
 	a = a.only(tenantKeys)
 	route(a, tag, "GET /meters", "List meters", func(ctx context.Context, t tenant.ID, in *struct {
 		Paging
-		Identifier string `query:"identifier" doc:"Letter case and spaces do not matter"`
+		Identifier string `query:"identifier" doc:"Any of a meter's. Letter case and spaces do not matter"`
 	}) (List[Meter], error) {
 		page, err := meters.List(ctx, t, meter.Filter{Identifier: in.Identifier}, postgres.Paging(in.Paging))
 		return list(page, toMeter), err
@@ -98,14 +110,51 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders, permissions
 	}
 	route(a, tag, "GET /meters/{id}", "Get a meter", get)
 
+	changed := func(ctx context.Context, t tenant.ID, in *ByID, err error) (MeterDetail, error) {
+		if err != nil {
+			return MeterDetail{}, err
+		}
+		return get(ctx, t, in)
+	}
+
 	route(a, tag, "PATCH /meters/{id}", "Rename a meter", func(ctx context.Context, t tenant.ID, in *struct {
 		ByID
 		Body MeterChange
 	}) (MeterDetail, error) {
-		if err := meters.Rename(ctx, t, in.id(), in.Body.Name); err != nil {
-			return MeterDetail{}, err
+		return changed(ctx, t, &in.ByID, meters.Rename(ctx, t, in.id(), in.Body.Name))
+	})
+
+	route(a, tag, "POST /meters/{id}/identifiers", "Add an identifier to a meter", func(ctx context.Context, t tenant.ID, in *struct {
+		ByID
+		Body MeterIdentifier
+	}) (MeterDetail, error) {
+		return changed(ctx, t, &in.ByID, meters.AddIdentifier(ctx, t, in.id(), in.Body.Identifier))
+	})
+
+	route(a, tag, "DELETE /meters/{id}/identifiers", "Remove an identifier from a meter", func(ctx context.Context, t tenant.ID, in *struct {
+		ByID
+		Identifier string `query:"identifier"`
+	}) (MeterDetail, error) {
+		return changed(ctx, t, &in.ByID, meters.RemoveIdentifier(ctx, t, in.id(), in.Identifier))
+	})
+
+	route(a, tag, "POST /meters/{id}/merge", "Merge another meter into this one", func(ctx context.Context, t tenant.ID, in *struct {
+		ByID
+		Body MeterMerge
+	}) (MeterDetail, error) {
+		return changed(ctx, t, &in.ByID, meters.Merge(ctx, t, web.ID(in.Body.From), in.id()))
+	})
+
+	route(a, tag, "POST /meters/list/import", "Add meters from CSV or XLSX", func(ctx context.Context, t tenant.ID, in *struct {
+		EnergyType string `query:"energyType" doc:"For rows without one; ELECTRICITY if left out"`
+		TimeZone   string `query:"timeZone" doc:"For rows without one; UTC if left out"`
+		RawBody    huma.MultipartFormFiles[ImportForm]
+	}) (meter.Listed, error) {
+		data, err := web.ReadAll(in.RawBody.Data().File)
+		if err != nil {
+			return meter.Listed{}, err
 		}
-		return get(ctx, t, &in.ByID)
+		return meters.ImportList(ctx, t, data, meter.EnergyType(strings.ToUpper(in.EnergyType)), in.TimeZone)
 	})
 
 	route(a, tag, "GET /meters/{id}/readings", "List readings", func(ctx context.Context, t tenant.ID, in *struct {
