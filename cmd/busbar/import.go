@@ -10,6 +10,7 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -17,9 +18,9 @@ import (
 
 type importCommand struct {
 	storeCommand
-	As     string   `required:"" placeholder:"TYPE" help:"The payload type: green-button."`
+	As     string   `required:"" placeholder:"TYPE" help:"The payload type: invoice or green-button."`
 	Tenant string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
-	Files  []string `arg:"" name:"file" help:"The files. Each is stored whole or not at all, and a bad one does not stop the others."`
+	Files  []string `arg:"" name:"file" help:"The files. Each, or each invoice in it, is stored whole or not at all, and a bad one does not stop the others."`
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
@@ -31,10 +32,18 @@ func (c *importCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		meters := meter.NewService(db, event.NewLog(db, time.Now), time.Now)
+		events := event.NewLog(db, time.Now)
+		meters := meter.NewService(db, events, time.Now)
+		invoices := invoice.NewService(db, events, warningLog(), time.Now)
 		var errs []error
 		for _, name := range c.Files {
-			if err := c.importFile(ctx, meters, t.ID, name); err != nil {
+			data, err := readFile(name)
+			if err == nil && strings.EqualFold(c.As, invoiceType) {
+				err = importInvoices(ctx, invoices, t.ID, name, data)
+			} else if err == nil {
+				err = c.importReadings(ctx, meters, t.ID, name, data)
+			}
+			if err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
 		}
@@ -42,11 +51,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *importCommand) importFile(ctx context.Context, meters *meter.Service, t tenant.ID, name string) error {
-	data, err := readFile(name)
-	if err != nil {
-		return err
-	}
+func (c *importCommand) importReadings(ctx context.Context, meters *meter.Service, t tenant.ID, name string, data []byte) error {
 	imported, err := meters.Import(ctx, t, app.MeterDecoders, c.As, data)
 	for _, s := range imported.Series {
 		fmt.Printf("%s: meter %s, %s: %d added, %d corrected, %d unchanged\n", name, s.Identifier, s.Direction, s.Added, s.Corrected, s.Unchanged)

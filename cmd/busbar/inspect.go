@@ -19,7 +19,7 @@ import (
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: green-button, ote-electricity, ote-gas, cnb or entsoe."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb or entsoe."`
 	File string `arg:"" help:"The file to decode."`
 }
 
@@ -50,12 +50,15 @@ func (c *inspectCommand) Run() error {
 		return err
 	}
 	out, payloadType := inspection{Series: []inspectedSeries{}}, strings.ToLower(c.As)
+	if payloadType == invoiceType {
+		return inspectInvoices(c.File, data)
+	}
 	if decode, known := app.PriceDecoders[payloadType]; known {
 		err = out.addPrices(decode(data))
 	} else if decode, known := app.MeterDecoders[payloadType]; known {
 		err = out.addReadings(decode(data))
 	} else {
-		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(app.MeterDecoders.Types(), maps.Keys(app.PriceDecoders)))
+		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), invoiceType), maps.Keys(app.PriceDecoders)))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)

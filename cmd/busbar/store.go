@@ -21,6 +21,9 @@ func (c *storeCommand) withDB(ctx context.Context, fn func(*postgres.DB) error) 
 	if _, err := os.Stat(c.DataDir); c.DatabaseURL == "" && err != nil {
 		return fmt.Errorf("there is no Busbar in %s; give the --data-dir or --database-url that serve or demo uses", c.DataDir)
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return app.WithStore(ctx, c.Storage, log, func(store app.Store) error { return fn(store.DB) })
+	return app.WithStore(ctx, c.Storage, warningLog(), func(store app.Store) error { return fn(store.DB) })
+}
+
+func warningLog() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
