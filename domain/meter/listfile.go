@@ -142,12 +142,17 @@ func (r *listRow) read(row sheet.Row) error {
 			r.identifiers = append(r.identifiers, identifier)
 		}
 	}
-	c.Require(len(r.identifiers) > 0, "identifier", "must not be blank")
+	if len(r.identifiers) == 0 {
+		return errors.New("the row has no identifier")
+	}
 	if err := c.Err(); err != nil {
 		return err
 	}
 	energy := row.Text("energyType")
-	r.Identity = Identity{r.identifiers[0], row.Text("name"), cmp.Or(energyWords[spelled.Fold(energy)], EnergyType(energy)), row.Text("timeZone")}
+	r.Identity = Identity{r.identifiers[0], row.Text("name"), energyWords[spelled.Fold(energy)], row.Text("timeZone")}
+	if energy != "" && r.EnergyType == "" {
+		return fmt.Errorf("%.40q is not an energy type; write electricity, gas, hydrogen, heat or water", energy)
+	}
 	r.or(Identity{EnergyType: Electricity}).check(&c)
 	return c.Err()
 }

@@ -91,10 +91,10 @@ var months = func() map[string]int {
 		"sep sept september zari septembre septiembre",
 		"oct october okt oktober rijen rijna octobre octubre",
 		"nov november listopad listopadu novembre noviembre",
-		"dec december dez dezember prosinec prosince decembre dic diciembre",
+		"dec december dez dezember prosinec prosince décembre dic diciembre",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			numbers[name] = i + 1
+			numbers[Fold(name)] = i + 1
 		}
 	}
 	return numbers

@@ -61,7 +61,7 @@ func TestMetersComeFromAListAndHaveSeveralIdentifiers(t *testing.T) {
 	first, second := upload(), upload()
 	require.Equal(t, []int{3, 1, 0, 3}, []int{first.Added, first.Updated, first.Unchanged, first.Refused})
 	require.Equal(t, []int{0, 0, 4, 3}, []int{second.Added, second.Updated, second.Unchanged, second.Refused})
-	for i, cause := range []string{"lost its last digits", "two meters", "energyType"} {
+	for i, cause := range []string{"lost its last digits", "two meters", `"coal" is not an energy type`} {
 		require.Equal(t, []int{6, 8, 9}[i], first.Problems[i].Row)
 		require.Contains(t, first.Problems[i].Message, cause)
 	}
