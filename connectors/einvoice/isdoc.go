@@ -15,7 +15,12 @@ func (r *reading) isdoc(root *node) {
 	r.DueOn = r.date(root.first("PaymentMeans/Payment/Details/PaymentDueDate"))
 	r.Currency = root.get("LocalCurrencyCode")
 	r.Net = r.amount(totals.first("TaxExclusiveAmount"))
-	r.Advances = sum(r.amount(totals.first("AlreadyClaimedTaxInclusiveAmount")), r.amount(totals.first("PaidDepositsAmount")))
+	untaxed := r.amount(totals.first("PaidDepositsAmount"))
+	if untaxed.Decimal().IsNegative() && r.Gross.Decimal().IsPositive() {
+		r.warn("The untaxed advance is stated as %s, and is taken as paid whatever its sign.", untaxed)
+		untaxed = invoice.Money(untaxed.Decimal().Neg())
+	}
+	r.Advances = sum(r.amount(totals.first("AlreadyClaimedTaxInclusiveAmount")), untaxed)
 	r.Rounding, r.Payable = r.amount(totals.first("PayableRoundingAmount")), r.amount(totals.first("PayableAmount"))
 	r.vat(root.all("TaxTotal/TaxAmount"))
 	if foreign := root.get("ForeignCurrencyCode"); foreign != "" && foreign != r.Currency {

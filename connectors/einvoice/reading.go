@@ -23,7 +23,9 @@ const maxWarnings = 20
 var (
 	xmlNumber = regexp.MustCompile(`^[-+]?(\d{1,30}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,2})?$`)
 	xmlDate   = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)($|[TZ +-]|\d{4})`)
-	tooGreat  = decimal.New(1, 15)
+	// Invoiced objects are also offers and contracts. No country's delivery points look like this, and it still matches a meter as text.
+	documentNumber = regexp.MustCompile(`^[A-Z]{2,3}\d{6,9}$`)
+	tooGreat       = decimal.New(1, 15)
 )
 
 // reading is an XML invoice being read. A value that cannot be read is left out with a warning, unless it is essential.
@@ -147,8 +149,10 @@ func (r *reading) unitPrice(price, per *node) invoice.Amount {
 // points returns the delivery points among references: an invoiced object (type 130), and whatever has a delivery point's shape.
 func points(references []*node, id, typeCode string, others []*node) (found []string) {
 	for _, reference := range references {
-		if reference.get(typeCode) == "130" && reference.first(id) != nil {
-			found = append(found, reference.get(id))
+		if object := reference.first(id); reference.get(typeCode) == "130" && object != nil {
+			if !documentNumber.MatchString(object.text()) || cmp.Or(object.attr("schemeID"), reference.get("ReferenceTypeCode")) == "MG" { // a meter's number
+				found = append(found, object.text())
+			}
 		} else if reference.get(typeCode) == "" {
 			others = append(others, reference.first(id))
 		}
@@ -177,9 +181,9 @@ func (r *reading) embedded(objects []*node) {
 	for i, n := range objects {
 		name := cmp.Or(n.attr("filename"), fmt.Sprintf("attachment-%d", i+1))
 		data, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(bytes.Join(bytes.Fields(n.content), nil), "="))
-		if err != nil || len(data) == 0 {
-			r.warn("The attachment %.100q is empty or damaged, and is left out.", name)
-		} else {
+		if err != nil {
+			r.warn("The attachment %.100q is damaged, and is left out.", name)
+		} else if len(data) > 0 { // an empty one stands for a file of the PDF
 			attach(&r.Document, file{Name: name, Data: data})
 		}
 	}

@@ -171,7 +171,7 @@ func TestOddValuesWarn(t *testing.T) {
 	require.Equal(t, "Grünstrom & Co", d.Supplier.Name)
 	require.EqualValues(t, "122.00", d.Gross)
 	require.EqualValues(t, "100.00", d.Lines[0].Net)
-	for _, warning := range []string{"Windows 1252", `"detail.txt" is empty or damaged`, `Line 1: InvoicedQuantity "n/a"`, `EndDate "2026-02-30"`, "stated as 122.00"} {
+	for _, warning := range []string{"Windows 1252", `"detail.txt" is damaged`, `Line 1: InvoicedQuantity "n/a"`, `EndDate "2026-02-30"`, "stated as 122.00"} {
 		require.Contains(t, strings.Join(d.Warnings, " "), warning)
 	}
 }
