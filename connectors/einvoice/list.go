@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -27,12 +28,13 @@ func (b *budget) list(data []byte) []invoice.Found {
 	// In our export each row is a whole invoice, even if another has its number.
 	exported := table.Has("status") && table.Has("creditNote") && spelled.Fold(table.Heading("deliveryPoints")) == "deliverypoints"
 	var invoices [][]invoice.Found
+	style := sync.OnceValue(func() spelled.Style { return styleOf(table) })
 	index := map[[2]string]int{}
 	for row, err := range table.Rows() {
 		if b.rows--; b.rows < 0 {
 			return failed(fault.New(fault.TooLarge, "the list has more than the limit of %d rows", maxRows))
 		}
-		e := entry{row, table, err}
+		e := entry{row, table, style, err}
 		if e.isTotal() {
 			continue
 		}
@@ -76,6 +78,9 @@ func combine(rows []invoice.Found) []invoice.Found {
 	for _, row := range rows {
 		d, first := row.Document, &rows[0].Document
 		key := fmt.Sprintln(meter.Key(strings.Join(d.DeliveryPoints, "|")), d.PeriodStart, d.PeriodEnd, d.Text)
+		if len(d.DeliveryPoints) == 0 { // only its energy can tell one meter's row from another's
+			key += string(d.Energy)
+		}
 		earlier, again := seen[key]
 		switch {
 		case again && earlier == d.Totals:

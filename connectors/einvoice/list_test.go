@@ -84,3 +84,11 @@ func TestABadRowFailsOnlyItsInvoice(t *testing.T) {
 	require.ErrorContains(t, found[1].Err, `column "Total": "lots" is not a number`)
 	require.Equal(t, "L-2", normalized(t, found[2]).Number)
 }
+
+func TestOtherColumnsSettleWhatIsAmbiguous(t *testing.T) {
+	const header = "supplier;number;date;due;currency;net;gross\n"
+	d := one(t, header+"Volt;1;01/02/2026;15/02/2026;Kč;1.000;1.210,50")
+	require.EqualValues(t, "2026-02-01", d.IssuedOn)
+	require.EqualValues(t, "1000.00", d.Net)
+	require.ErrorContains(t, einvoice.Decode("list", []byte(header+"Volt;1;01/02/2026;;EUR;1;1"))[0].Err, "could mean")
+}

@@ -16,6 +16,7 @@ import (
 )
 
 var (
+	currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 	currencyWord = regexp.MustCompile(`[€£]|\pL+`)
 	energyUnit   = regexp.MustCompile(`(?i)[kMG]Wh|m3|m³|GJ`)
 )
@@ -24,6 +25,7 @@ var (
 type entry struct {
 	sheet.Row
 	table *sheet.Table
+	style func() spelled.Style // of the whole list, for what its own column leaves ambiguous
 	err   error
 }
 
@@ -66,7 +68,7 @@ func (e *entry) document() invoice.Document {
 	e.require(d.Number != "", "number", "must not be blank")
 	e.require(d.Supplier != invoice.Party{}, "supplier", "must not be blank")
 	e.require(d.IssuedOn != "", "issuedOn", "must not be blank")
-	e.require(d.Currency != "", "currency", "must be a code such as EUR")
+	e.require(currencyCode.MatchString(d.Currency), "currency", "must be a code such as EUR, not %.40q", d.Currency)
 	return d
 }
 
@@ -84,6 +86,9 @@ func (e *entry) date(column string) calendar.Date {
 		return ""
 	}
 	date, err := e.Date(column)
+	if err != nil {
+		date, err = e.style().Date(e.Text(column))
+	}
 	e.check(column, err)
 	return date
 }
@@ -93,6 +98,9 @@ func (e *entry) amount(column string) invoice.Amount {
 		return ""
 	}
 	value, err := e.Decimal(column)
+	if err != nil {
+		value, err = e.style().Number(e.Text(column))
+	}
 	e.check(column, err)
 	e.require(fits(value), column, "%.40q is too large", e.Text(column))
 	return invoice.Money(value.Round(12))
@@ -110,7 +118,7 @@ func (e *entry) energy() invoice.Amount {
 
 // currency is in its own column, else beside an amount or in its heading.
 func (e *entry) currency() string {
-	if code := strings.ToUpper(e.Text("currency")); code != "" {
+	if code := strings.ToUpper(strings.TrimSuffix(e.Text("currency"), ".")); code != "" {
 		return cmp.Or(currencySigns[code], code)
 	}
 	for _, column := range []string{"gross", "net", "payable"} {
@@ -132,4 +140,19 @@ func (e *entry) isTotal() bool {
 		}
 	}
 	return false
+}
+
+func styleOf(table *sheet.Table) (style spelled.Style) {
+	for row, err := range table.Rows() {
+		if err != nil {
+			continue
+		}
+		if row.Number > maxRows {
+			break
+		}
+		for _, column := range []string{"issuedOn", "dueOn", "periodStart", "periodEnd", "net", "vat", "gross", "advances", "payable"} {
+			style.Learn(row.Text(column))
+		}
+	}
+	return style
 }
