@@ -11,7 +11,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
 
-const invoiceFixtures = "../../connectors/einvoice/testdata/"
+var invoiceFixture, _ = filepath.Abs("../../connectors/einvoice/testdata/ubl.xml") // the command runs in another folder
 
 func invoiceFile(t *testing.T, name, content string) string {
 	t.Helper()
@@ -27,7 +27,7 @@ const (
 
 func TestInspectInvoice(t *testing.T) {
 	t.Parallel()
-	stdout, stderr, code := run(t, "inspect", "--as", "invoice", invoiceFixtures+"ubl.xml")
+	stdout, stderr, code := run(t, "inspect", "--as", "invoice", invoiceFixture)
 	require.Zero(t, code, stderr)
 	var out struct{ Invoices []map[string]json.RawMessage }
 	require.NoError(t, json.Unmarshal([]byte(stdout), &out))
@@ -56,7 +56,7 @@ func TestImportInvoicesGoesOnAfterABadOne(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
 	stdout, stderr, code := run(t, "import", "--as", "invoice", "--tenant", "alpha energy", "--database-url", h.DatabaseURL,
-		invoiceFile(t, "list.csv", listWithBadRow), invoiceFixtures+"ubl.xml", invoiceFixtures+"ubl.xml", invoiceFile(t, "scan.pdf", plainPDF))
+		invoiceFile(t, "list.csv", listWithBadRow), invoiceFixture, invoiceFixture, invoiceFile(t, "scan.pdf", plainPDF))
 	require.Equal(t, 1, code)
 	require.Contains(t, stderr, `list.csv: row 3: column "date"`)
 	for _, line := range []string{`row 2: invoice "1": created, unmatched`, `"U-17": created, unmatched`, `"U-17": repeat, unmatched`, "scan.pdf: no data"} {
