@@ -12,3 +12,8 @@ var Files embed.FS
 //
 //go:embed example/market.yaml
 var Example string
+
+// ExampleSupplier is the editor's start for a supplier. The sandbox plays it at /example-supplier/api.
+//
+//go:embed example/supplier.yaml
+var ExampleSupplier string

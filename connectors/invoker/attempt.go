@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -21,7 +20,7 @@ import (
 func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Request, auth credentials, call *connection.Call) *connection.Failure {
 	hide := newRedactor(target, auth)
 	began := time.Now()
-	reply, err := i.send(ctx, target, req, auth, func(u *url.URL) { call.URL = hide.text(u.String()) })
+	reply, err := i.send(ctx, target, req, auth, func(u *url.URL) { call.URL = hide.text(logged(*u, req)) })
 	call.Duration, call.Status, call.ReplySize = time.Since(began), reply.Status, int64(len(reply.Body))
 
 	reply.CallID = call.ID
@@ -43,7 +42,13 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 			req.Explain(reply, failure)
 		}
 	default:
-		if err = req.Read(reply); err == nil {
+		if err = reported(ctx, target.Provider, req, reply); err == nil {
+			err = req.Read(reply)
+		}
+		if err == nil {
+			if req.Private {
+				call.Reply = ""
+			}
 			return nil
 		}
 		if !errors.As(err, &failure) {
@@ -56,23 +61,10 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 }
 
 func (i *Invoker) send(ctx context.Context, target *connection.Target, req Request, auth credentials, note func(*url.URL)) (Reply, error) {
-	u, err := target.URL(req.URL)
+	u, err := address(target, req, auth)
 	if err != nil {
-		return Reply{}, &connection.Failure{Message: err.Error()}
+		return Reply{}, err
 	}
-	for _, segment := range req.Path {
-		if segment == "" || segment == "." || segment == ".." {
-			return Reply{}, &connection.Failure{Message: fmt.Sprintf("%q cannot be part of a path", segment)}
-		}
-		u = u.JoinPath(url.PathEscape(segment))
-	}
-	if req.trailingSlash {
-		u = u.JoinPath("/")
-	}
-	query := u.Query()
-	maps.Copy(query, req.Query)
-	maps.Copy(query, auth.query)
-	u.RawQuery = query.Encode()
 	note(u)
 	if err := i.guard.checkScheme(u); err != nil {
 		return Reply{}, err
@@ -86,11 +78,13 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 	}
 	out.Header.Set("User-Agent", "Busbar")
 	for name, template := range target.Provider.Headers {
-		out.Header.Set(name, target.Placeholders().Expand(template, nil))
+		if !req.foreign {
+			out.Header.Set(name, target.Placeholders().Expand(template, nil))
+		}
 	}
 	maps.Copy(out.Header, req.Header)
 	maps.Copy(out.Header, auth.header)
-	client, err := i.clients.of(target)
+	client, err := i.clients.of(target, req.foreign)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -100,7 +94,7 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 	}
 	defer func() { _ = res.Body.Close() }()
 
-	reply := Reply{Status: res.StatusCode, Header: res.Header}
+	reply := Reply{Status: res.StatusCode, Header: res.Header, URL: res.Request.URL}
 	limit := target.Provider.MaxReplyBytes
 	if res.ContentLength <= limit {
 		reply.Body, err = io.ReadAll(io.LimitReader(res.Body, limit+1))

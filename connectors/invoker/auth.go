@@ -1,6 +1,7 @@
 package invoker
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -24,6 +25,14 @@ func bearer(token string) credentials {
 	return credentials{header: http.Header{"Authorization": {"Bearer " + token}}, secrets: []string{token}}
 }
 
+// placed puts a key or a session's token where the definition says.
+func placed(auth connection.Auth, key string) credentials {
+	if auth.Query != "" {
+		return credentials{query: url.Values{auth.Query: {key}}, secrets: []string{key}}
+	}
+	return credentials{header: http.Header{cmp.Or(auth.Header, "Authorization"): {auth.Prefix + key}}, secrets: []string{key}}
+}
+
 func basic(user, password string) credentials {
 	pair := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	return credentials{header: http.Header{"Authorization": {"Basic " + pair}}, secrets: []string{pair}}
@@ -31,6 +40,9 @@ func basic(user, password string) credentials {
 
 // authenticate returns the credentials for a request. It does not hand out the refused access token again.
 func (i *Invoker) authenticate(ctx context.Context, target *connection.Target, req Request, refused string) (credentials, error) {
+	if req.foreign || (req.forToken && target.Provider.Auth.Type == connection.Login) {
+		return credentials{}, nil
+	}
 	if req.forToken {
 		// RFC 6749, section 2.3.1: both parts are form-encoded first.
 		auth := basic(url.QueryEscape(target.Value(connection.ClientIDField)), url.QueryEscape(target.Value(connection.ClientSecretField)))
@@ -39,16 +51,14 @@ func (i *Invoker) authenticate(ctx context.Context, target *connection.Target, r
 		return auth, nil
 	}
 	switch auth := target.Provider.Auth; {
-	case auth.UsesTokenURL():
+	case auth.UsesTokenURL(), auth.Type == connection.Login:
 		return i.authenticateByToken(ctx, target, req, refused)
 	case auth.Type == connection.Basic:
 		return basic(target.Value(connection.UsernameField), target.Value(connection.PasswordField)), nil
 	case auth.Type == connection.Bearer:
 		return bearer(target.Value(connection.TokenField)), nil
-	case auth.Type == connection.APIKey && auth.Query != "":
-		return credentials{query: url.Values{auth.Query: {target.Value(connection.APIKeyField)}}}, nil
 	case auth.Type == connection.APIKey:
-		return credentials{header: http.Header{auth.Header: {target.Value(connection.APIKeyField)}}}, nil
+		return placed(auth, target.Value(connection.APIKeyField)), nil
 	}
 	return credentials{}, nil
 }
@@ -63,6 +73,9 @@ func (i *Invoker) authenticateByToken(ctx context.Context, target *connection.Ta
 		return credentials{}, i.skip(ctx, target, req, err.Error())
 	}
 	auth := bearer(token.Access)
+	if target.Provider.Auth.Type == connection.Login {
+		auth = placed(target.Provider.Auth, token.Access)
+	}
 	if token.Refresh != "" || owner == target.ID {
 		auth.token, auth.secrets = token.Access, append(auth.secrets, token.Refresh)
 	}

@@ -1,6 +1,7 @@
 package invoker
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -11,11 +12,13 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // unanswered puts into plain words why no whole reply came.
@@ -63,6 +66,8 @@ func (i *Invoker) refused(req Request, reply Reply, customersToken bool) *connec
 		f.Message, f.Temporary = "the provider has an outage", true
 	case status < 400:
 		f.Message = "the provider redirects to " + reply.Header.Get("Location") + "; check the connection's URL"
+	case req.foreign:
+		f.Message = "the host of the provider's link refused it; the link may have expired"
 	case req.Subject != uuid.Nil && (f.Code == invalidGrant || (!req.forToken && (customersToken || status != http.StatusUnauthorized))):
 		f.Message, f.Personal = "the provider refused this for the customer", true
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, req.forToken:
@@ -88,4 +93,15 @@ func (i *Invoker) RetryAfter(reply Reply) time.Duration {
 		return max(at.Sub(i.now()), 0)
 	}
 	return 0
+}
+
+// NoData returns why a body that should hold data does not: it is empty, or a web page. Otherwise it returns nil.
+func NoData(body []byte) error {
+	switch {
+	case len(bytes.TrimSpace(body)) == 0:
+		return fault.New(fault.Invalid, "it is empty")
+	case strings.HasPrefix(http.DetectContentType(body), "text/html"):
+		return &connection.Failure{Message: "the provider sent a web page instead of data, as in an outage", Temporary: true}
+	}
+	return nil
 }

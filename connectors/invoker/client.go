@@ -17,9 +17,9 @@ type clients struct {
 	byTLS sync.Map
 }
 
-func (c *clients) of(target *connection.Target) (*http.Client, error) {
+func (c *clients) of(target *connection.Target, foreign bool) (*http.Client, error) {
 	var pair, authority string
-	if target.Provider.Auth.ClientCertificate {
+	if target.Provider.Auth.ClientCertificate && !foreign {
 		pair, authority = target.Value(connection.CertificateField), target.Value(connection.AuthorityField)
 	}
 	key := sha256.Sum256([]byte(pair + "\x00" + authority))

@@ -53,6 +53,11 @@ type Request struct {
 	Query     url.Values
 	Header    http.Header
 	Body      []byte
+	// Link, if set, is an address from a reply, and replaces URL, Path and Query. A host that is not the connection's
+	// gets a bare GET: no credentials, and none of the definition's headers.
+	Link *url.URL
+	// Signed keeps the query out of the log, and Private the body of a successful reply.
+	Signed, Private bool
 	// Subject is the permission whose token authorises the call. The request's body and that of a successful reply are then not logged.
 	Subject uuid.UUID
 	// AsClient authorises a call about a Subject with the connection's own token instead.
@@ -66,6 +71,7 @@ type Request struct {
 
 	// forToken marks a call to the token endpoint, which carries client credentials and has no body logged.
 	forToken      bool
+	foreign       bool
 	trailingSlash bool
 }
 
@@ -74,12 +80,16 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	URL    *url.URL  // where it came from; it can hold secrets
 	CallID uuid.UUID // its row in the call log
 }
 
 // Do makes the call, with up to three attempts. Unless ctx ended or the database failed, its error is a *connection.Failure.
 func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request) error {
 	req.Method, req.URL = cmp.Or(req.Method, http.MethodGet), cmp.Or(req.URL, connection.APIURL)
+	if req.foreign = req.Link != nil && !target.Owns(req.Link); req.foreign {
+		req.Method, req.Header, req.Body = http.MethodGet, nil, nil
+	}
 	if why := target.Barred(); why != "" {
 		return i.skip(ctx, target, req, why)
 	}
@@ -101,7 +111,7 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 
 		var pause time.Duration
 		again := failure != nil && attempt < maxAttempts && ctx.Err() == nil
-		if again && failure.Status == http.StatusUnauthorized && auth.token != "" && refused == "" {
+		if again && (failure.Status == http.StatusUnauthorized || failure.StaleToken) && auth.token != "" && refused == "" {
 			refused = auth.token
 		} else if again {
 			again = failure.Temporary && failure.RetryAfter <= longestPause

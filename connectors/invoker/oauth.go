@@ -79,7 +79,13 @@ func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, o
 	return token, err
 }
 
-func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uuid.UUID, token *connection.Token) error {
+func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uuid.UUID, token *connection.Token) (err error) {
+	if target.Provider.Auth.Type == connection.Login {
+		if *token, err = i.login(ctx, target); err != nil {
+			return err
+		}
+		return connection.Tokens.Put(ctx, i.connections.Vault, i.db, owner, *token)
+	}
 	subject, store := owner, connection.Tokens.Replace
 	if owner == target.ID {
 		subject, store = uuid.Nil, connection.Tokens.Put

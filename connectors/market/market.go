@@ -2,7 +2,6 @@
 package market
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/price"
-	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // Source implements price.Source.
@@ -32,13 +30,11 @@ func New(inv *invoker.Invoker, decoders map[string]price.Decoder, now func() tim
 
 // Decode reads a reply with the endpoint's decoder or mapping.
 func (s *Source) Decode(ctx context.Context, e connection.Endpoint, zone *time.Location, body []byte) (price.Payload, error) {
-	switch {
-	case e.Decoder != "":
+	if e.Decoder != "" {
 		return s.decoders[e.Decoder](body)
-	case len(bytes.TrimSpace(body)) == 0:
-		return price.Payload{}, fault.New(fault.Invalid, "it is empty")
-	case bytes.HasPrefix([]byte(http.DetectContentType(body)), []byte("text/html")):
-		return price.Payload{}, &price.SourceError{Message: "the provider sent a web page instead of data, as in an outage", Temporary: true}
+	}
+	if err := invoker.NoData(body); err != nil {
+		return price.Payload{}, err
 	}
 	return mapPrices(ctx, e.Mapping, zone, body)
 }

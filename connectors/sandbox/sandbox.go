@@ -16,6 +16,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
+	"github.com/busbar-energy/busbar/connectors/sandbox/supplier"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 )
 
@@ -36,6 +37,8 @@ type Sandbox struct {
 	FooBar *foobar.Administrator
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
+	// Suppliers are the billing APIs.
+	Suppliers supplier.Suppliers
 
 	mux       *http.ServeMux
 	providers []*provider
@@ -73,6 +76,10 @@ func New(opts Options) (*Sandbox, error) {
 	s.Market = market.New(opts.Now)
 	for _, source := range s.Market.StandIns() {
 		s.mount(source.ID, source.Title, source)
+	}
+	s.Suppliers = supplier.New(opts.Now)
+	for _, each := range s.Suppliers.All() {
+		s.mount(each.ID, each.Title, each)
 	}
 	return s, nil
 }

@@ -1,12 +1,18 @@
 package connection
 
+import "time"
+
 // Auth says how calls are authenticated.
 type Auth struct {
-	Type              AuthType `json:"type"`
-	Header            string   `json:"header"`
-	Query             string   `json:"query"`
-	Scope             string   `json:"scope"`
-	ClientCertificate bool     `json:"clientCertificate"`
+	Type              AuthType      `json:"type"`
+	Header            string        `json:"header"`
+	Query             string        `json:"query"`
+	Prefix            string        `json:"prefix"`
+	Login             *Endpoint     `json:"login"`
+	Token             string        `json:"token"`
+	Lifetime          time.Duration `json:"lifetime"`
+	Scope             string        `json:"scope"`
+	ClientCertificate bool          `json:"clientCertificate"`
 }
 
 // AuthType is an authentication scheme.
@@ -17,6 +23,7 @@ const (
 	APIKey       AuthType = "api-key"
 	Basic        AuthType = "basic"
 	Bearer       AuthType = "bearer"
+	Login        AuthType = "login" // a call that the definition spells out gives a session's token
 	OAuthClient  AuthType = "oauth2-client"
 	OAuthRefresh AuthType = "oauth2-refresh"
 	OAuthCode    AuthType = "oauth2-code" // one token for each customer

@@ -3,8 +3,10 @@ package connection
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -54,6 +56,29 @@ type Result struct {
 	Series  string    `json:"series,omitempty" doc:"The key of the price series that it wrote to"`
 	From    time.Time `json:"from,omitzero" required:"false"`
 	To      time.Time `json:"to,omitzero" required:"false"`
+
+	Invoices []Produced `json:"invoices,omitempty"`
+}
+
+// Produced is an invoice that a call brought.
+type Produced struct {
+	ID     uuid.UUID `json:"id"`
+	Number string    `json:"number"`
+	Result string    `json:"result" enum:"created,repeat,conflict,draft"`
+}
+
+// NoteInvoices adds to the invoices that a call produced.
+func NoteInvoices(ctx context.Context, tx *postgres.Tx, call uuid.UUID, invoices []Produced) error {
+	if len(invoices) == 0 {
+		return nil
+	}
+	more, err := json.Marshal(invoices)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, `
+			UPDATE calls SET result = jsonb_set(coalesce(result, jsonb_build_object('summary', ?0::text)), '{invoices}', coalesce(result->'invoices', '[]') || ?1::jsonb)
+			WHERE id = ?2`, strings.TrimSpace("brought the invoice "+invoices[0].Number), string(more), call)
+	}
+	return err
 }
 
 // NoteResult links a call to what it produced, in the transaction that stores that.

@@ -77,6 +77,8 @@ func (f *flaws) addViolations(err *jsonschema.ValidationError) {
 		for _, name := range violation.Properties {
 			f.add(path+"."+name, "is not a known member")
 		}
+	case *kind.FalseSchema:
+		f.add(path, "cannot be used here")
 	case *kind.Required:
 		for _, name := range violation.Missing {
 			f.add(path+"."+name, "is missing")
@@ -156,7 +158,7 @@ func syntaxError(err error) error {
 	return faulty("%v", err)
 }
 
-// HistoryField says how far back a series is filled.
+// HistoryField says how far back a series is filled, or invoices are fetched.
 const HistoryField = "history"
 
 // complete adds the fields that follow from the rest of the definition. One that is declared keeps its own words.
@@ -167,11 +169,13 @@ func (p *Provider) complete() {
 		}
 	}
 	implied := p.Auth.fields()
+	history := Field{Name: HistoryField, Label: "History", Type: SelectField, Default: "P1Y", Options: []string{"P7D", "P1M", "P3M", "P1Y", "P2Y", "P5Y", "P10Y"}}
 	if p.Series != nil {
-		implied = append(implied, Field{
-			Name: HistoryField, Label: "History", Type: SelectField, Default: cmp.Or(p.Series.History, "P1Y"),
-			Options: []string{"P7D", "P1M", "P3M", "P1Y", "P2Y", "P5Y", "P10Y"}, Help: "How far back to fill the series: P1M is a month, P1Y a year.",
-		})
+		history.Default, history.Help = cmp.Or(p.Series.History, history.Default), "How far back to fill the series: P1M is a month, P1Y a year."
+		implied = append(implied, history)
+	} else if p.Invoices != nil {
+		history.Help = "How far back to fetch invoices: P1M is a month, P1Y a year."
+		implied = append(implied, IntervalField, history)
 	}
 	for _, f := range implied {
 		if i := slices.IndexFunc(p.Fields, func(declared Field) bool { return declared.Name == f.Name }); i >= 0 {

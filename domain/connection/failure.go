@@ -22,6 +22,8 @@ type Failure struct {
 	Status int
 	// Code is the error that an OAuth 2 token endpoint named.
 	Code string
+	// StaleToken says that the provider wants a fresh token, as a 401 does.
+	StaleToken bool
 	// Unreadable says that the reply came, and is broken or too large.
 	Unreadable bool
 	// Personal says that it concerns one customer, and tells nothing of the connection's health.

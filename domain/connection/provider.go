@@ -43,6 +43,8 @@ type Provider struct {
 	MaxReplyBytes int64             `json:"maxReplyBytes"`
 	Check         *Endpoint         `json:"check"`
 	Series        *Series           `json:"series"`
+	Invoices      *Invoices         `json:"invoices"`
+	Errors        string            `json:"errors"`
 
 	Source  string `json:"-"` // the definition as it was written
 	BuiltIn bool   `json:"-"`

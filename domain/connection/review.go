@@ -44,13 +44,18 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 	if p.Check != nil {
 		r.endpoint("check", *p.Check)
 	}
+	r.login(p.Auth)
+	r.program("errors", p.Errors)
+	if p.Invoices != nil {
+		r.invoices(*p.Invoices)
+	}
 	if p.Series != nil {
 		r.series(*p.Series)
 	}
 	shipped, builtIn := c.builtIn[p.ID]
-	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Check == nil)
+	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Invoices == nil && shipped.Check == nil)
 	r.require(p.URLs != nil || (hasOwnDriver && shipped.URLs == nil), "urls", "is missing")
-	r.require(p.Series != nil || p.Check != nil || p.Category == Grid || hasOwnDriver, "series", "is missing; a provider needs a series or a check")
+	r.require(p.Series != nil || p.Invoices != nil || p.Check != nil || p.Category == Grid || hasOwnDriver, "series", "is missing; a provider needs a series, invoices or a check")
 }
 
 func (r reviewer) require(ok bool, path, format string, args ...any) {
@@ -101,9 +106,23 @@ func (r reviewer) endpoint(path string, e Endpoint) {
 	r.require(e.Since == "" || e.Since.Valid(), path+".since", "is not a date")
 	r.require(e.Until == "" || (e.Until.Valid() && e.Since <= e.Until), path+".until", "must be a date that is not before since")
 	r.require(e.Decoder == "" || slices.Contains(r.decoders, e.Decoder), path+".decoder", "must be one of %v", r.decoders)
-	if e.Mapping != "" {
-		err := mapping.Check(e.Mapping)
-		r.require(err == nil, path+".mapping", "%v", err)
+	r.program(path+".mapping", e.Mapping)
+}
+
+func (r reviewer) program(path, program string) {
+	if program != "" {
+		err := mapping.Check(program)
+		r.require(err == nil, path, "%v", err)
+	}
+}
+
+func (r reviewer) login(a Auth) {
+	r.require((a.Type == Login) == (a.Login != nil), "auth.login", "and the type login need each other")
+	if a.Login != nil {
+		r.endpoint("auth.login", *a.Login)
+		r.require(a.Token != "", "auth.token", "is missing, and a login needs it")
+		r.require(a.Header == "" || a.Query == "", "auth", "login takes either header or query")
+		r.program("auth.token", a.Token)
 	}
 }
 

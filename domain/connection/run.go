@@ -135,7 +135,7 @@ func (p Provider) CanRun() bool { return p.Category != Grid }
 
 // Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check do not.
 func (p Provider) Scheduled() bool {
-	return p.Series != nil || (p.Category == Billing && p.Check == nil)
+	return p.Series != nil || p.Invoices != nil || (p.Category == Billing && p.Check == nil)
 }
 
 // RunNow starts a whole run of an enabled connection.

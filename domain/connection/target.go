@@ -105,3 +105,13 @@ func (t *Target) Value(f Field) string {
 
 // Origins returns where the target's credentials go.
 func (t *Target) Origins() Origins { return t.Provider.origins(t.Settings) }
+
+// Owns reports whether a link from a reply is on a host that the connection calls with its credentials.
+func (t *Target) Owns(link *url.URL) bool {
+	for name := range t.Provider.URLs {
+		if u, err := t.URL(name); err == nil && name != AuthorizeURL && Origin(u) == Origin(link) {
+			return true
+		}
+	}
+	return false
+}

@@ -106,6 +106,12 @@ func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUI
 	return err
 }
 
+// Delete removes the owner's credential, if there is one.
+func (s Slot[T]) Delete(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
+	_, err := db.ExecContext(ctx, "DELETE FROM credentials WHERE owner_id = ? AND kind = ?", owner, string(s))
+	return err
+}
+
 // Forget deletes all credentials of an owner.
 func Forget(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
 	if _, err := db.ExecContext(ctx, "DELETE FROM credentials WHERE owner_id = ?", owner); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -18,11 +19,12 @@ import (
 type connectionPages struct {
 	connections *connection.Service
 	permissions *permission.Service
+	bills       *billing.Service
 }
 
 // Connections registers the pages of connections.
-func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service) {
-	p := connectionPages{connections, permissions}
+func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service, bills *billing.Service) {
+	p := connectionPages{connections, permissions, bills}
 	s.route(readers, "GET /connections", p.list)
 	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
 	s.route(editors, "POST /connections/:id/test", func(r *request) error {
@@ -89,6 +91,11 @@ func (p connectionPages) detail(r *request, test error) error {
 	if err != nil {
 		return err
 	}
+	failed, err := p.bills.Failed(r.ctx, r.tenant, v.ID, r.paging())
+	if err != nil {
+		return err
+	}
+	v.Failed, v.FailedPager = failed.Items, r.pager(failed.Next)
 	v.NotificationURL = p.permissions.NotificationURL(v.Connection)
 	if test != nil {
 		v.TestFailure = test.Error()

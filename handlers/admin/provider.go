@@ -7,14 +7,15 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/views/kit"
 	"github.com/busbar-energy/busbar/views/page"
 )
 
-// Providers registers the operator's pages of the catalogue. example is the definition that a new one starts from.
-func (s *Site) Providers(connections *connection.Service, prices *price.Service, example string) {
+// Providers registers the operator's pages of the catalogue. market and supplier are the definitions that a new one starts from.
+func (s *Site) Providers(connections *connection.Service, prices *price.Service, bills *billing.Service, market, supplier string) {
 	editor := func(v page.ProviderView) formPage {
 		return plain(func(form kit.Form) templ.Component {
 			v.Form = form
@@ -32,7 +33,11 @@ func (s *Site) Providers(connections *connection.Service, prices *price.Service,
 		}
 		p, err := connections.Parse(r.FormValue("definition"))
 		if reply := r.FormValue("reply"); err == nil && strings.TrimSpace(reply) != "" {
-			v.Preview, err = prices.Try(r.ctx, p, []byte(reply))
+			if p.Invoices != nil {
+				v.Records, err = bills.Try(r.ctx, p, []byte(reply))
+			} else {
+				v.Preview, err = prices.Try(r.ctx, p, []byte(reply))
+			}
 		}
 		v.Tried = err == nil
 		return r.respond(editor(v), r.form(nil), err)
@@ -47,6 +52,10 @@ func (s *Site) Providers(connections *connection.Service, prices *price.Service,
 		return r.show(page.Providers(all))
 	})
 	s.route(operators, "GET /providers/new", func(r *request) error {
+		example := market
+		if connection.Billing.Is(r.QueryParam("category")) {
+			example = supplier
+		}
 		return r.respond(editor(page.ProviderView{}), kit.Form{Values: url.Values{"definition": {example}}}, nil)
 	})
 	s.route(operators, "POST /providers", func(r *request) error {

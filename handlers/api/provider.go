@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -41,9 +42,10 @@ type PreviewRequest struct {
 
 // Preview is what a definition makes of a reply.
 type Preview struct {
-	Series string         `json:"series"`
-	Unit   string         `json:"unit"`
-	Points []PreviewPoint `json:"points"`
+	Series  string          `json:"series,omitempty"`
+	Unit    string          `json:"unit,omitempty"`
+	Points  []PreviewPoint  `json:"points,omitzero" required:"false" doc:"Of a definition with a series"`
+	Records []PreviewRecord `json:"records,omitzero" required:"false" doc:"Of a definition with invoices"`
 }
 
 // PreviewPoint is one interval of a Preview.
@@ -58,7 +60,7 @@ func toProvider(p connection.Provider) Provider {
 }
 
 // Providers registers the routes of the catalogue.
-func (a *API) Providers(connections *connection.Service, prices *price.Service) {
+func (a *API) Providers(connections *connection.Service, prices *price.Service, bills *billing.Service) {
 	const tag = "Providers"
 	route(a, tag, "GET /providers", "List providers", func(ctx context.Context, t tenant.ID, in *Paging) (List[Provider], error) {
 		all, err := connections.Providers(ctx)
@@ -104,9 +106,13 @@ func (a *API) Providers(connections *connection.Service, prices *price.Service) 
 		if err != nil {
 			return Preview{}, err
 		}
+		if p.Invoices != nil {
+			records, err := bills.Try(ctx, p, []byte(in.Body.Reply))
+			return Preview{Records: each(records, toPreviewRecord)}, err
+		}
 		tried, err := prices.Try(ctx, p, []byte(in.Body.Reply))
 		return Preview{tried.Series.Key, tried.Series.UnitIn(tried.Series.Currency), each(tried.Points, func(p price.Point) PreviewPoint {
 			return PreviewPoint{p.Start, p.End, map[bool]*string{false: new(p.Value.String())}[p.Void]}
-		})}, err
+		}), nil}, err
 	})
 }

@@ -30,7 +30,7 @@ func compile(program string) (*gojq.Code, error) {
 	if err != nil {
 		return nil, err
 	}
-	return gojq.Compile(query)
+	return gojq.Compile(query, gojq.WithVariables([]string{"$settings"}))
 }
 
 // Check returns what is wrong with a program.
@@ -40,7 +40,12 @@ func Check(program string) error {
 }
 
 // Run applies a program to a JSON document and reads each result as a T. Numbers keep their digits. Every error is an Invalid fault.
-func Run[T any](ctx context.Context, program string, document []byte) (results []T, err error) {
+func Run[T any](ctx context.Context, program string, document []byte) ([]T, error) {
+	return RunWith[T](ctx, program, document, nil)
+}
+
+// RunWith is Run with values that the program sees as $settings.
+func RunWith[T any](ctx context.Context, program string, document []byte, settings map[string]string) (results []T, err error) {
 	code, err := compile(program)
 	if err != nil {
 		return nil, invalid("the mapping is faulty: %v", err)
@@ -61,8 +66,11 @@ func Run[T any](ctx context.Context, program string, document []byte) (results [
 	defer stop(nil)
 	go watchHeap(ctx, stop)
 
-	room := maxOutput
-	for outputs := code.RunWithContext(ctx, input); ; {
+	room, variable := maxOutput, map[string]any{}
+	for name, value := range settings {
+		variable[name] = value
+	}
+	for outputs := code.RunWithContext(ctx, input, variable); ; {
 		output, more := outputs.Next()
 		if !more {
 			return results, nil

@@ -21,6 +21,8 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
+	"github.com/busbar-energy/busbar/connectors/supplier"
+	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/invoice"
@@ -61,6 +63,7 @@ type App struct {
 	Prices      *price.Service
 	Permissions *permission.Service
 	Invoices    *invoice.Service
+	Billing     *billing.Service
 	Invoker     *invoker.Invoker
 	Jobs        *jobs.Runner
 	Router      *echo.Echo
@@ -95,6 +98,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
 	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
 	a.Invoices = invoice.NewService(o.DB, a.Events, o.Log, o.Now)
+	a.Billing = billing.NewService(o.DB, a.Connections, a.Invoices, supplier.New(a.Invoker, o.Now), InvoiceDecoder, o.Log, o.Now)
 	regions := []permission.Region{greenbutton.New(a.Invoker)}
 	if o.SandboxURL != nil {
 		regions = append(regions, foobar.New(a.Invoker))

@@ -11,9 +11,9 @@ func (a *App) driver(p connection.Provider) connection.Driver {
 	switch {
 	case p.ID == mailbox.Provider:
 		return invoice.Mail{Service: a.Invoices, Source: mailbox.New(a.Invoker), Decode: InvoiceDecoder}
-	case p.Series != nil:
-		return a.Prices
-	default: // it has only a check, which the price service calls too
+	case p.Invoices != nil:
+		return a.Billing
+	default: // a series, or only a check
 		return a.Prices
 	}
 }
