@@ -91,8 +91,9 @@ func TestContainers(t *testing.T) {
 	ubl, cii, isdoc, plain := fixture(t, "ubl.xml"), fixture(t, "cii.xml"), fixture(t, "version5.isdoc"), pdf()
 	const png = "\x89PNG\r\n\x1a\n"
 	var locked bytes.Buffer
-	api.DisableConfigDir()
-	require.NoError(t, api.Encrypt(t.Context(), strings.NewReader(plain), &locked, model.NewAESConfiguration("user", "owner", 256)))
+	lock := model.NewStatelessConfiguration()
+	lock.UserPW, lock.OwnerPW = "user", "owner"
+	require.NoError(t, api.Encrypt(t.Context(), strings.NewReader(plain), &locked, lock))
 	for _, tc := range []struct {
 		name, data string
 		want       []string

@@ -112,6 +112,7 @@ func addUp(whole *invoice.Document, rows []invoice.Document) {
 	}
 	whole.Totals, whole.Energy, whole.DeliveryPoints = invoice.Totals{}, "", nil
 	var texts []string
+	var netUnknown bool
 	metered := map[string]bool{}
 	for i, d := range rows {
 		part := invoice.Part{PeriodStart: d.PeriodStart, PeriodEnd: d.PeriodEnd}
@@ -122,6 +123,7 @@ func addUp(whole *invoice.Document, rows []invoice.Document) {
 		if complete, err := d.Normalized(); err == nil {
 			d.Totals = complete.Totals
 		}
+		netUnknown = netUnknown || (d.Gross != "" && d.Net == "")
 		if itemised {
 			part.Net, part.Gross = d.Net, d.Gross
 		}
@@ -135,6 +137,9 @@ func addUp(whole *invoice.Document, rows []invoice.Document) {
 		whole.Energy, whole.DeliveryPoints, texts = sum(whole.Energy, part.Energy), append(whole.DeliveryPoints, d.DeliveryPoints...), append(texts, d.Text)
 		whole.PeriodStart = min(cmp.Or(whole.PeriodStart, d.PeriodStart), cmp.Or(d.PeriodStart, whole.PeriodStart))
 		whole.PeriodEnd = max(whole.PeriodEnd, d.PeriodEnd)
+	}
+	if netUnknown { // the sum of the other rows is not the invoice's
+		whole.Net, whole.VAT = "", ""
 	}
 	whole.Text = strings.Join(texts, "\n")
 }

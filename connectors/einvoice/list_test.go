@@ -92,3 +92,8 @@ func TestOtherColumnsSettleWhatIsAmbiguous(t *testing.T) {
 	require.EqualValues(t, "1000.00", d.Net)
 	require.ErrorContains(t, einvoice.Decode("list", []byte(header+"Volt;1;01/02/2026;;EUR;1;1"))[0].Err, "could mean")
 }
+
+func TestARowWithoutNetLeavesTheTotalOpen(t *testing.T) {
+	found := einvoice.Decode("list", []byte(fixture(t, "list.csv", "200.00,42.00", ",")))
+	require.Equal(t, invoice.Totals{Gross: "1452.61", Payable: "1452.61"}, normalized(t, found[0]).Totals)
+}
