@@ -16,6 +16,8 @@ const (
 	defaultMaxPages = 1000
 	// quickTries is how often a passing failure of a record brings the next run forward.
 	quickTries = 8
+	// placeLifetime is how long a run waits at one page for an outage to end.
+	placeLifetime = 24 * time.Hour
 )
 
 // run is where a run stands. It outlasts an outage and a restart.
@@ -67,7 +69,7 @@ func (s *Service) Step(ctx context.Context, target *connection.Target) (connecti
 // list fetches the next page, and queues its records.
 func (s *Service) list(ctx context.Context, target *connection.Target, r *run) error {
 	page, err := s.source.List(ctx, target, r.From, r.At)
-	if f := connection.FailureOf(err); r.Pages > 0 && f.Message != "" && !f.Temporary {
+	if f := connection.FailureOf(err); r.Pages > 0 && f.Message != "" && (!f.Temporary || s.now().Sub(r.NextAt) > placeLifetime) {
 		r.Broken = f.Message // the place may have expired, so the next run starts over
 	} else if err != nil {
 		return err

@@ -106,7 +106,7 @@ func TestPagingStyles(t *testing.T) {
 			if offset+2 < 5 {
 				next = strconv.Itoa(offset + 2)
 			}
-			fmt.Fprintf(w, `{%s, "next": %s}`, rowsFrom(offset), next)
+			_, _ = fmt.Fprintf(w, `{%s, "next": %s}`, rowsFrom(offset), next)
 		})
 		require.Len(t, f.invoices(), tc.invoices, id)
 		require.EqualValues(t, tc.calls, calls.Load(), id)
@@ -124,10 +124,10 @@ func TestARunKeepsItsPlaceAndMovesTheCursorOnlyAtItsEnd(t *testing.T) {
 	f := s.connect("newest-first", "list: {query: {at: '{offset}', from: '{from}'}}\n  paging: {type: offset, size: 2}\n  cursor: {field: .at, overlap: P2D}",
 		func(w http.ResponseWriter, r *http.Request) {
 			if asked <- r.URL.RawQuery; queryNumber(r, "at") == 2 && trouble.Load() != "" {
-				fmt.Fprintf(w, `{"error": {"message": "Not now.", "action": %q}}`, trouble.Load())
+				_, _ = fmt.Fprintf(w, `{"error": {"message": "Not now.", "action": %q}}`, trouble.Load())
 				return
 			}
-			fmt.Fprintf(w, "{%s}", rowsFrom(queryNumber(r, "at")))
+			_, _ = fmt.Fprintf(w, "{%s}", rowsFrom(queryNumber(r, "at")))
 		})
 	calls := func() (all string) {
 		for len(asked) > 0 {
@@ -175,10 +175,10 @@ func TestLinksToOtherHostsAndFailedRecords(t *testing.T) {
 	})
 	f := s.connect("links", "list: {}", func(w http.ResponseWriter, _ *http.Request) {
 		if mended.Load() {
-			fmt.Fprint(w, `{"rows": []}`)
+			_, _ = fmt.Fprint(w, `{"rows": []}`)
 			return
 		}
-		fmt.Fprintf(w, `{"rows": [{"n": "signed", "file": %q}, {"n": "moved", "file": "moved"}, {"n": "inward", "file": %q}, {"n": "late", "file": "late"},
+		_, _ = fmt.Fprintf(w, `{"rows": [{"n": "signed", "file": %q}, {"n": "moved", "file": "moved"}, {"n": "inward", "file": %q}, {"n": "late", "file": "late"},
 			{"n": "words", "gross": "a lot"}, {"n": "typo", "more": {"grross": 1}}, {"n": "stray", "more": {"meterIds": ["00000000-0000-0000-0000-000000000001"]}},
 			{"n": 12345678901234567890123, "gross": 123456789012345.678901}, {"n": "small", "gross": 1.5e-7}]}`, signed, unlisted.URL)
 	})

@@ -225,8 +225,6 @@ func TestAddingASupplierInTheBrowser(t *testing.T) {
 	source := h.Sandbox.Suppliers.Example
 	b := signedInBrowser(t, h)
 	b.ExpectStatus(422)
-	b.ExpectStatus(503)
-	b.ExpectStatus(502)
 	b.Click("Providers")
 	b.Click("New supplier")
 	b.Fill("Definition", strings.Replace(exampleSupplier(h), "edges[].node", "edges[.node", 1))

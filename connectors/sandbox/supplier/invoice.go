@@ -124,6 +124,6 @@ func (s *Supplier) download(notReady int, mediaType string, render func(Invoice)
 			return
 		}
 		w.Header().Set("Content-Type", mediaType)
-		_, _ = w.Write(render(all[at])) //nolint:gosec // a PDF or XML of our own; it fails only when the client has left
+		_, _ = w.Write(render(all[at])) // fails only when the client has left
 	}
 }
