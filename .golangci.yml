@@ -168,6 +168,20 @@ linters:
             - github.com/busbar-energy/busbar/domain/permission
             - github.com/busbar-energy/busbar/domain/invoice
           deny: *later
+        domain-billing:
+          list-mode: lax
+          files: ["${config-path}/domain/billing/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/event
+            - github.com/busbar-energy/busbar/domain/file
+            - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/meter
+            - github.com/busbar-energy/busbar/domain/price
+            - github.com/busbar-energy/busbar/domain/permission
+            - github.com/busbar-energy/busbar/domain/invoice
+            - github.com/busbar-energy/busbar/domain/billing
+          deny: *later
         domain-cost:
           list-mode: lax
           files: ["${config-path}/domain/cost/**", "!$test"]
