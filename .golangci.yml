@@ -122,6 +122,15 @@ linters:
             - github.com/busbar-energy/busbar/domain/file
             - github.com/busbar-energy/busbar/domain/connection
           deny: *later
+        domain-delivery:
+          list-mode: lax
+          files: ["${config-path}/domain/delivery/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/event
+            - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/delivery
+          deny: *later
         domain-meter:
           list-mode: lax
           files: ["${config-path}/domain/meter/**", "!$test"]

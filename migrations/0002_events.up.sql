@@ -7,7 +7,9 @@ END $$;
 CREATE TABLE event_payloads (
     id        uuid PRIMARY KEY,
     tenant_id uuid NOT NULL REFERENCES tenants,
-    data      text NOT NULL
+    data      text NOT NULL,
+    key       text NOT NULL,
+    headers   jsonb
 );
 CREATE TRIGGER immutable BEFORE UPDATE ON event_payloads FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
@@ -19,7 +21,8 @@ CREATE TABLE pending_events (
     subject    uuid NOT NULL,
     time       timestamptz NOT NULL,
     payload_id uuid NOT NULL,
-    size       integer NOT NULL
+    size       integer NOT NULL,
+    topic      text NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 CREATE SEQUENCE event_numbers;
@@ -30,7 +33,8 @@ CREATE TABLE events (
     subject    uuid NOT NULL,
     time       timestamptz NOT NULL,
     payload_id uuid NOT NULL,
-    size       integer NOT NULL
+    size       integer NOT NULL,
+    topic      text NOT NULL
 );
 CREATE INDEX events_tenant ON events (tenant_id, number);
 CREATE INDEX events_type ON events (tenant_id, type, number);

@@ -5,6 +5,7 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -25,11 +27,18 @@ type Event struct {
 	Subject  uuid.UUID // the record that it is about
 	Time     time.Time
 	Size     int
-	Data     json.RawMessage // nil once erased
+	Topic    string // the alias of the topic that it goes to
+	// Data is nil once erased, and Key and Headers go with it. An empty Key stands for the subject.
+	Data    json.RawMessage
+	Key     string
+	Headers map[string]string `bun:",type:jsonb"`
 }
 
 // Log is the event log.
 type Log struct {
+	// OnNews, if set before Run, is called after events have been numbered.
+	OnNews func(context.Context) error
+
 	db   *postgres.DB
 	now  func() time.Time
 	wake chan struct{}
@@ -54,15 +63,20 @@ func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t ten
 	if err := encoder.Encode(payload); err != nil {
 		return fmt.Errorf("encode a %s event: %w", kind, err)
 	}
+	return log.Put(ctx, tx, Event{TenantID: t, Type: string(kind), Subject: subject, Data: bytes.TrimSpace(data.Bytes())})
+}
+
+// Put adds an event to tx as it is, unchecked. The log gives it its number, time and size, and by default its type as topic.
+func (l *Log) Put(ctx context.Context, tx *postgres.Tx, e Event) error {
 	// Bound parameters, as bun would copy and escape a large payload into the statement.
 	_, err := tx.Tx.Tx.ExecContext(ctx, `
-		WITH payload AS (INSERT INTO event_payloads VALUES ($1, $2, $3))
-		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size) VALUES ($2, $4, $5, $6, $1, $7)`,
-		postgres.NewID(), t, bytes.TrimSpace(data.Bytes()), string(kind), subject, log.now(), data.Len())
+		WITH payload AS (INSERT INTO event_payloads VALUES ($1, $2, $3, $8, $9))
+		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic) VALUES ($2, $4, $5, $6, $1, $7, $10)`,
+		postgres.NewID(), e.TenantID, []byte(e.Data), e.Type, e.Subject, l.now(), len(e.Data), e.Key, e.Headers, cmp.Or(e.Topic, e.Type))
 	if err != nil {
-		return fmt.Errorf("append a %s event: %w", kind, err)
+		return fmt.Errorf("append a %s event: %w", e.Type, err)
 	}
-	tx.AfterCommit(func() { signal(log.wake) })
+	tx.AfterCommit(func() { signal(l.wake) })
 	return nil
 }
 
@@ -73,3 +87,14 @@ func Erase(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
 			SELECT payload_id FROM events WHERE subject = ANY(?0) UNION ALL SELECT payload_id FROM pending_events WHERE subject = ANY(?0))`, pgdialect.Array(subjects))
 	return err
 }
+
+// Check returns an Invalid fault unless data is a valid payload for an event of this type.
+func (*Log) Check(_ context.Context, _ tenant.ID, kind string, data []byte) error {
+	if !json.Valid(data) {
+		return fault.New(fault.Invalid, "the payload of a %s event must be JSON", kind)
+	}
+	return nil
+}
+
+// TopicOf returns the alias of the topic to which events of a built-in type go.
+func (*Log) TopicOf(kind string) string { return kind }

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -108,7 +110,7 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 		Fits bool
 	}
 	err = db.NewRaw(`
-		SELECT number, e.tenant_id, type, subject, time, size, before < ?1 AS fits, data
+		SELECT number, e.tenant_id, type, subject, time, size, topic, before < ?1 AS fits, data, key, headers
 		FROM (?0) AS e LEFT JOIN event_payloads p ON p.id = payload_id AND before < ?1 ORDER BY number`, q, pageBytes).Scan(ctx, &rows)
 	if err != nil {
 		return page, fmt.Errorf("read events: %w", err)
@@ -121,4 +123,19 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 		page.Items = append(page.Items, row.Event)
 	}
 	return page, nil
+}
+
+// Get returns one event. Another tenant's, and one that retention has removed, is NotFound.
+func (l *Log) Get(ctx context.Context, t tenant.ID, number int64) (Event, error) {
+	page, err := read(ctx, l.db, l.matching(t, Filter{}).Where("number = ?", number), 1)
+	if len(page.Items) == 0 {
+		return Event{}, cmp.Or(err, fault.New(fault.NotFound, "event not found"))
+	}
+	return page.Items[0], nil
+}
+
+// Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
+func (l *Log) Next(ctx context.Context, t tenant.ID, after int64, limit int) ([]Event, error) {
+	page, err := read(ctx, l.db, l.matching(t, Filter{}).Where("number > ?", after), limit)
+	return page.Items, err
 }

@@ -41,7 +41,7 @@ func (l *Log) Sequence(ctx context.Context) error {
 				WITH moved AS (
 					DELETE FROM pending_events WHERE id IN (SELECT id FROM pending_events ORDER BY id LIMIT ?) RETURNING *)
 				INSERT INTO events
-				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size
+				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size, topic
 				FROM (SELECT * FROM moved ORDER BY id) AS ordered`, sequenceBatch)
 			if err == nil {
 				moved, err = res.RowsAffected()
@@ -61,9 +61,11 @@ func (l *Log) Sequence(ctx context.Context) error {
 func (l *Log) Run(ctx context.Context, log *slog.Logger) {
 	var announced int64
 	for {
-		var err error
-		announced, err = l.announce(ctx, announced)
-		if err = errors.Join(err, l.Deliver(ctx)); err != nil && ctx.Err() == nil {
+		head, err := l.announce(ctx, announced)
+		if err = errors.Join(err, l.Deliver(ctx)); head != announced && l.OnNews != nil {
+			err = errors.Join(err, l.OnNews(ctx))
+		}
+		if announced = head; err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "event delivery failed and will be tried again", "error", err)
 		}
 		select {

@@ -1,0 +1,225 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/lease"
+	"github.com/busbar-energy/busbar/internal/postgres"
+)
+
+const (
+	leasePrefix = "consumer "
+	// stint is how long one job goes on before it makes room for others, and sees its connection's edits.
+	stint = 5 * time.Second
+	// leastRead is how many events are looked at in one go, however few are sent at once.
+	leastRead = 200
+)
+
+// feeder is one job's hold on one consumer.
+type feeder struct {
+	*Service
+	Consumer
+	sink   Sink
+	agent  *Agent             // nil for a destination
+	target *connection.Target // nil for an agent
+	selection
+	until time.Time
+}
+
+// Step replays a consumer's queued dead letters, and gives it the events that it has yet to get. Two at once make one.
+func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
+	err := lease.Hold(ctx, s.DB, leasePrefix+id.String(), func(ctx context.Context, _ *lease.Lease) error {
+		f := &feeder{Service: s, until: time.Now().Add(stint)}
+		err := s.DB.NewRaw("UPDATE consumers SET turn = turn + 1 WHERE id = ? AND "+Due+" RETURNING *", id, s.Now()).Scan(ctx, &f.Consumer)
+		if err != nil {
+			return err
+		}
+		if err = f.open(ctx); err == nil {
+			err = guarded(func() error { return f.feed(ctx) })
+		}
+		if err == nil || errors.Is(err, sql.ErrNoRows) || errors.Is(ctx.Err(), context.Canceled) {
+			return err
+		}
+		return f.fail(context.WithoutCancel(ctx), err)
+	})
+	if errors.Is(err, lease.ErrTaken) {
+		return nil
+	}
+	if errors.Is(err, sql.ErrNoRows) { // nothing was due, or a person has moved the consumer
+		err = nil
+	}
+	return cmp.Or(err, s.queueDue(ctx))
+}
+
+func (f *feeder) open(ctx context.Context) (err error) {
+	if f.ProviderID == "" {
+		agent, known := f.Service.agent(f.Name)
+		if !known {
+			return fmt.Errorf("this process has no agent %s", f.Name)
+		}
+		f.agent, f.sink, f.selection = &agent, agentSink{f.Service, agent}, selection{types: []string{agent.Type}}
+		return nil
+	}
+	f.sink = f.Sinks[f.ProviderID]
+	if f.target, err = f.Connections.Open(ctx, f.TenantID, f.ID); err != nil {
+		return err
+	}
+	f.target.InRun, f.selection = true, selectionOf(f.target.Settings)
+	f.buried = f.sink.Policy().HasTopics
+	if why := f.target.Barred(); why != "" {
+		return &connection.Failure{Message: why}
+	}
+	return nil
+}
+
+func (f *feeder) inTime() bool { return time.Now().Before(f.until) }
+
+// feed reads each batch while the one before it is being sent.
+func (f *feeder) feed(ctx context.Context) error {
+	if err := f.replay(ctx); err != nil || !f.Follows {
+		return err
+	}
+	type batch struct {
+		events []event.Event
+		err    error
+	}
+	read := func(after int64) <-chan batch {
+		ahead := make(chan batch, 1)
+		go func() {
+			events, err := f.Events.Next(ctx, f.TenantID, after, max(f.sink.Policy().Batch, leastRead))
+			ahead <- batch{events, err}
+		}()
+		return ahead
+	}
+	for ahead := read(f.Position); ; {
+		next := <-ahead
+		if next.err != nil || len(next.events) == 0 || !f.inTime() {
+			return next.err
+		}
+		ahead = read(next.events[len(next.events)-1].Number)
+		for events := next.events; len(events) > 0; {
+			if !f.inTime() {
+				return nil
+			}
+			done, err := f.send(ctx, events)
+			if err != nil {
+				return err
+			}
+			events = events[done:]
+		}
+	}
+}
+
+// send delivers the first batch of wanted events, commits the position, and returns how many events are dealt with.
+func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
+	var wanted []event.Event
+	var places []int
+	var cause error
+	done, batch := 0, f.sink.Policy().Batch
+	for ; done < len(events) && len(wanted) < batch; done++ {
+		var wants bool
+		if wants, cause = f.wants(ctx, events[done]); cause != nil {
+			break
+		} else if wants {
+			wanted, places = append(wanted, events[done]), append(places, done)
+		}
+	}
+	sent := 0
+	if len(wanted) > 0 {
+		var err error
+		if sent, err = f.sink.Send(ctx, f.target, wanted); err != nil {
+			done, cause = places[sent], err
+		}
+	}
+	if sent > 0 {
+		f.Delivered, f.DeliveredAt, f.Failures, f.FailingSince, f.Problem = f.Delivered+int64(sent), f.Now(), 0, time.Time{}, ""
+	}
+	if done > 0 {
+		f.Position = events[done-1].Number
+	}
+	var letter *DeadLetter
+	var failed *deadError
+	if cause != nil && ctx.Err() == nil {
+		var passed int
+		if failed, passed = f.blame(ctx, cause, events[done:]); failed != nil {
+			letter = &DeadLetter{Topic: events[done].Topic, EventNumber: events[done].Number, event: &events[done]}
+			done += 1 + passed
+			f.Position, f.Failures, f.FailingSince, f.Problem, cause = events[done-1].Number, 0, time.Time{}, "", nil
+		}
+	}
+	return done, cmp.Or(f.commit(context.WithoutCancel(ctx), letter, failed), cause)
+}
+
+// blame decides whether the first of the events is to become a dead letter. An endpoint may answer for one event as if it were
+// down, so after the retries the next wanted one is tried: blame then also returns how many events behind the first that dealt with.
+func (f *feeder) blame(ctx context.Context, cause error, events []event.Event) (*deadError, int) {
+	if failed, ok := errors.AsType[*deadError](cause); ok {
+		return failed, 0
+	}
+	failed := &deadError{fault.Storable(cause.Error()), f.Failures + 1}
+	if refusal, ok := errors.AsType[*RefusalError](cause); ok && (refusal.Final || f.Failures >= retries) {
+		return failed, 0
+	} else if ok || f.Failures < retries || connection.FailureOf(cause).Status == 0 {
+		return nil, 0
+	}
+	for i, e := range events[1:] {
+		if wants, err := f.wants(ctx, e); err != nil {
+			break
+		} else if wants {
+			if _, err := f.sink.Send(ctx, f.target, []event.Event{e}); err != nil {
+				break
+			}
+			f.Delivered, f.DeliveredAt = f.Delivered+1, f.Now()
+			return failed, i + 1
+		}
+	}
+	return nil, 0
+}
+
+// commit stores the consumer's state, with a dead letter if there is one. It returns sql.ErrNoRows if the step has been overtaken.
+func (f *feeder) commit(ctx context.Context, letter *DeadLetter, failed *deadError) error {
+	err := f.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		err := postgres.Touched(tx.NewUpdate().Model(&f.Consumer).ExcludeColumn("name", "enabled").WherePK().Where("turn = ?", f.Turn).Exec(ctx))
+		if err != nil || letter == nil {
+			return err
+		}
+		return f.bury(ctx, tx, f.Consumer, letter, *failed)
+	})
+	if err != nil || f.target == nil {
+		return err
+	}
+	return f.Connections.SetHealth(ctx, f.target, f.Problem)
+}
+
+// fail notes why the consumer got no further, and when it is tried again.
+func (f *feeder) fail(ctx context.Context, cause error) error {
+	explained := f.explain(ctx, cause)
+	policy := agentSink{}.Policy()
+	if f.sink != nil {
+		policy = f.sink.Policy()
+	}
+	now := f.Now()
+	f.Failures, f.FailingSince, f.Problem = f.Failures+1, cmp.Or(f.FailingSince, now), explained.Message
+	f.DueAt = now.Add(max(policy.Pause(f.Failures), min(explained.RetryAfter, 24*time.Hour)))
+	if f.Stopped = errors.Is(cause, ErrGone) || (policy.Patience > 0 && now.Sub(f.FailingSince) >= policy.Patience); f.Stopped {
+		f.Problem = "delivery has stopped until you resume it: " + f.Problem
+	}
+	return f.commit(ctx, nil, nil)
+}
+
+func (f *feeder) explain(ctx context.Context, cause error) connection.Failure {
+	if refusal, ok := errors.AsType[*RefusalError](cause); ok {
+		return connection.Failure{Message: fault.Storable(refusal.Cause)}
+	}
+	return connection.Explain(ctx, f.Log, f.ID, cause)
+}
