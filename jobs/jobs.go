@@ -12,6 +12,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -27,6 +28,7 @@ const (
 type Work struct {
 	Permissions *permission.Service
 	Connections *connection.Service
+	Deliveries  *delivery.Service
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -52,6 +54,9 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[connection.StepArgs]) error {
 		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Connections.Step(ctx, job.Args.ID, log, work.Run) })
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[delivery.StepArgs]) error {
+		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Deliveries.Step(ctx, job.Args.ID) })
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
 	}))
@@ -62,6 +67,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 			permission.ConsentQueue:  {MaxWorkers: queueWorkers},
 			permission.DataQueue:     {MaxWorkers: queueWorkers},
 			permission.BackfillQueue: {MaxWorkers: queueWorkers},
+			delivery.Queue:           {MaxWorkers: queueWorkers},
 			connection.RunQueue:      {MaxWorkers: queueWorkers},
 			connection.HistoryQueue:  {MaxWorkers: queueWorkers},
 		},

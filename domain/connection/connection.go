@@ -82,7 +82,7 @@ type Edit struct {
 // OpenTo reports whether a tenant, or the installation, can connect to the provider.
 func (p Provider) OpenTo(t tenant.ID) bool {
 	if t == tenant.Installation {
-		return !p.Retired && (p.Category == MarketData || p.Category == OpenData)
+		return !p.Retired && (p.Category == MarketData || p.Category == OpenData || p.Category == Destination)
 	}
 	return !p.Retired && !p.Shared
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/mapping"
 )
 
 // FieldType says how a field is entered and checked.
@@ -27,6 +28,8 @@ const (
 	ZoneField   FieldType = "timezone"
 	// AddressField is one or more HOST:PORT, for a protocol other than HTTP.
 	AddressField FieldType = "address"
+	// ConditionField is a jq expression that holds or does not.
+	ConditionField FieldType = "condition"
 
 	KeyPairField      FieldType = "key-pair" // a secret: a certificate and its key, in PEM
 	CertificatesField FieldType = "certificates"
@@ -63,6 +66,9 @@ func (f Field) check(checks *fault.Checks, value string) {
 		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
 	case f.Type == AddressField:
 		checks.Require(len(Addresses(value)) > 0 && !slices.ContainsFunc(Addresses(value), notAddress), f.Name, "must be HOST:PORT, such as example.com:993")
+	case f.Type == ConditionField:
+		err := mapping.Check(value)
+		checks.Require(err == nil, f.Name, `must be a jq condition such as .data.status == "ACCEPTED": %v`, err)
 	case f.Type == SelectField:
 		checks.Require(slices.Contains(f.Options, value), f.Name, "must be one of %s", strings.Join(f.Options, ", "))
 	case f.Type == KeyPairField:

@@ -15,10 +15,11 @@ type Category string
 
 // The categories.
 const (
-	Grid       Category = "grid" // a permission administrator, reached only with a customer's consent
-	Billing    Category = "billing"
-	MarketData Category = "market-data"
-	OpenData   Category = "open-data"
+	Grid        Category = "grid" // a permission administrator, reached only with a customer's consent
+	Billing     Category = "billing"
+	MarketData  Category = "market-data"
+	OpenData    Category = "open-data"
+	Destination Category = "destination" // it is sent events
 )
 
 // Is reports whether text names the category, however it is spelled: "Market data", MARKET_DATA or just market.

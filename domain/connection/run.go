@@ -130,8 +130,8 @@ func (s *Service) Sweep(ctx context.Context) error {
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error { return s.queueDue(ctx, tx, "true") })
 }
 
-// CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions.
-func (p Provider) CanRun() bool { return p.Category != Grid }
+// CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions, and a destination for events.
+func (p Provider) CanRun() bool { return p.Category != Grid && p.Category != Destination }
 
 // Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check do not.
 func (p Provider) Scheduled() bool {
@@ -142,7 +142,7 @@ func (p Provider) Scheduled() bool {
 func (s *Service) RunNow(ctx context.Context, t tenant.ID, id uuid.UUID) (Connection, error) {
 	return s.change(ctx, t, id, func(tx *postgres.Tx, c *Connection, p Provider) error {
 		if !c.Enabled || !p.CanRun() {
-			return fault.New(fault.Conflict, "only an enabled connection that is not a grid operator's can be run")
+			return fault.New(fault.Conflict, "only an enabled connection that fetches by itself can be run")
 		}
 		return s.schedule(ctx, tx, c, true)
 	})

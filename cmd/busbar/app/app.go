@@ -24,6 +24,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/supplier"
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -49,8 +50,11 @@ type Options struct {
 	// SharedSources connects the installation to the built-in providers that serve all tenants.
 	SharedSources     bool
 	PermissionTimeout time.Duration
-	Log               *slog.Logger
-	Now               func() time.Time
+	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
+	Agents        []delivery.Agent
+	ErrorHandlers map[string]delivery.ErrorHandler
+	Log           *slog.Logger
+	Now           func() time.Time
 }
 
 // App is the whole product. Its fields are for commands and tests; each handler gets only what it needs.
@@ -64,6 +68,7 @@ type App struct {
 	Permissions *permission.Service
 	Invoices    *invoice.Service
 	Billing     *billing.Service
+	Deliveries  *delivery.Service
 	Invoker     *invoker.Invoker
 	Jobs        *jobs.Runner
 	Router      *echo.Echo
@@ -109,11 +114,15 @@ func New(ctx context.Context, o Options) (*App, error) {
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
+	a.Deliveries = delivery.NewService(delivery.Deps{
+		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections,
+		Sinks: a.sinks(), Agents: slices.Clone(o.Agents), ErrorHandlers: o.ErrorHandlers, Log: o.Log, Now: o.Now,
+	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
-		Permissions: a.Permissions, Connections: a.Connections, Run: connection.Drivers(a.driver).Step,
-		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep},
-		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune},
+		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Run: connection.Drivers(a.driver).Step,
+		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep},
+		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune},
 	}, o.Log)
 	if err == nil && o.SharedSources {
 		err = a.Connections.ConnectShared(ctx)

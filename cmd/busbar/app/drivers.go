@@ -3,6 +3,7 @@ package app
 import (
 	"github.com/busbar-energy/busbar/connectors/mailbox"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/invoice"
 )
 
@@ -16,4 +17,9 @@ func (a *App) driver(p connection.Provider) connection.Driver {
 	default: // a series, or only a check
 		return a.Prices
 	}
+}
+
+// sinks returns what feeds each kind of destination, by its provider.
+func (a *App) sinks() map[string]delivery.Sink {
+	return map[string]delivery.Sink{}
 }

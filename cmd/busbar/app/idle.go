@@ -4,11 +4,15 @@ import (
 	"context"
 	"time"
 
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/permission"
 )
 
 // AwaitIdle returns once no work is due by the App's clock. The App must be running.
 func (a *App) AwaitIdle(ctx context.Context) error {
+	if err := a.Deliveries.Sweep(ctx); err != nil {
+		return err
+	}
 	for {
 		if err := a.Events.Deliver(ctx); err != nil {
 			return err
@@ -17,7 +21,8 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 		var busy bool
 		err := a.DB.NewRaw(`
 			SELECT EXISTS (SELECT FROM permissions WHERE due_at <= ?0 UNION ALL SELECT FROM connections WHERE due_at <= ?0
-			UNION ALL SELECT FROM permission_commands WHERE result = ?1)`, a.Now(), permission.Pending).Scan(ctx, &busy)
+			UNION ALL SELECT FROM permission_commands WHERE result = ?1 UNION ALL SELECT FROM pending_events
+			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now())).Scan(ctx, &busy)
 		if err != nil || !busy {
 			return err
 		}

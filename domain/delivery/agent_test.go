@@ -1,0 +1,134 @@
+package delivery_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/domain/delivery"
+	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/testkit/hub"
+	"github.com/busbar-energy/busbar/internal/testkit/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+// listener is an agent that notes the identifiers of new meters, each time that it is called.
+type listener struct {
+	mu   sync.Mutex
+	got  []string
+	fail func(identifier string) error
+}
+
+func (l *listener) agent(name string) delivery.Agent {
+	return delivery.On(meter.Identified, name, func(_ context.Context, added meter.NewIdentifiers, _ delivery.Message) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.got = append(l.got, added.Identifiers[0]); l.fail == nil {
+			return nil
+		}
+		return l.fail(added.Identifiers[0])
+	})
+}
+
+// take returns what was noted since the last time.
+func (l *listener) take() (got []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	got, l.got = l.got, nil
+	return got
+}
+
+func addMeters(t *testing.T, h *hub.Hub, identifiers ...string) {
+	t.Helper()
+	for _, identifier := range identifiers {
+		_, err := h.Meters.Create(t.Context(), h.A.ID, meter.Identity{Identifier: identifier, EnergyType: meter.Electricity})
+		require.NoError(t, err)
+	}
+	h.Settle()
+}
+
+func TestAgentsOnTheLog(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	healthy, broken := &listener{}, &listener{fail: func(identifier string) error {
+		switch {
+		case mended.Load():
+		case identifier == "fails":
+			return fault.New(fault.Unavailable, "the ledger is closed")
+		case identifier == "panics":
+			panic("a bug")
+		case identifier == "invalid":
+			return fault.New(fault.Invalid, "no such site")
+		}
+		return nil
+	}}
+	h := hub.New(t, func(o *app.Options) { o.Agents = []delivery.Agent{healthy.agent("healthy"), broken.agent("broken")} })
+	ctx := t.Context()
+	addMeters(t, h, "fails", "panics", "invalid")
+	h.Skip(time.Hour)
+	addMeters(t, h, "good")
+	require.Equal(t, []string{"fails", "panics", "invalid", "good"}, healthy.take())
+	require.Equal(t, slices.Concat(slices.Repeat([]string{"fails"}, 6), slices.Repeat([]string{"panics"}, 6), []string{"invalid", "good"}), broken.take())
+
+	open := func() []delivery.DeadLetter {
+		h.Settle()
+		page, err := h.Deliveries.DeadLetters(ctx, h.A.ID, delivery.LetterFilter{State: delivery.Open}, postgres.Paging{})
+		require.NoError(t, err)
+		return page.Items
+	}
+	letters := open()
+	require.Len(t, letters, 3)
+	require.Equal(t, "broken 6 the ledger is closed", fmt.Sprint(letters[2].Consumer, " ", letters[2].Attempts, " ", letters[2].Cause))
+	copies, err := h.Events.List(ctx, h.A.ID, event.Filter{Type: "meter.identified.DLT"}, postgres.Paging{Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, copies.Items, 3)
+	require.Equal(t, letters[2].Topic+".DLT", copies.Items[0].Topic)
+	require.Equal(t, "the ledger is closed", copies.Items[0].Headers["dlt-cause"])
+
+	replay := func(tenant hub.Tenant, ids ...uuid.UUID) int {
+		n, err := h.Deliveries.Replay(ctx, tenant.ID, delivery.LetterFilter{IDs: ids})
+		require.NoError(t, err)
+		return n
+	}
+	require.Zero(t, replay(h.B, letters[0].ID))
+	require.Equal(t, 1, replay(h.A, letters[0].ID))
+	require.Len(t, open(), 3, "it failed again")
+	mended.Store(true)
+	require.Equal(t, 3, replay(h.A))
+	require.Empty(t, open())
+	require.Equal(t, []string{"invalid", "fails", "panics", "invalid"}, broken.take())
+	require.Empty(t, healthy.take(), "a replay runs only the agent that failed")
+
+	require.NoError(t, h.Deliveries.Rewind(ctx, h.A.ID, letters[0].ConsumerID, h.Now().Add(-time.Minute)))
+	h.Settle()
+	require.Equal(t, []string{"good"}, broken.take())
+}
+
+func TestATopicsOwnErrorHandler(t *testing.T) {
+	t.Parallel()
+	broken := &listener{fail: func(identifier string) error { return errors.New(identifier) }}
+	agent := broken.agent("broken")
+	agent.Topic = "sites"
+	h := hub.New(t, func(o *app.Options) {
+		o.Agents = []delivery.Agent{agent}
+		o.ErrorHandlers = map[string]delivery.ErrorHandler{"sites": {Retries: 1, Recover: func(_ context.Context, _ delivery.Message, cause error) error {
+			return map[string]error{"lost": cause}[cause.Error()]
+		}}}
+	})
+	addMeters(t, h, "recovered", "lost")
+	require.Equal(t, []string{"recovered", "recovered", "lost", "lost"}, broken.take())
+	require.Equal(t, 1, h.Count("dead_letters"))
+}
