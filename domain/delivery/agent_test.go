@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
-	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -25,21 +26,21 @@ import (
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
-// listener is an agent that notes the identifiers of new meters, each time that it is called.
+// listener is an agent that notes the names of new connections, each time that it is called.
 type listener struct {
 	mu   sync.Mutex
 	got  []string
-	fail func(identifier string) error
+	fail func(name string) error
 }
 
 func (l *listener) agent(name string) delivery.Agent {
-	return delivery.On(meter.Identified, name, func(_ context.Context, added meter.NewIdentifiers, _ delivery.Message) error {
+	return delivery.On(connection.Changed, name, func(_ context.Context, changed connection.Notice, _ delivery.Message) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.got = append(l.got, added.Identifiers[0]); l.fail == nil {
+		if l.got = append(l.got, changed.Name); l.fail == nil {
 			return nil
 		}
-		return l.fail(added.Identifiers[0])
+		return l.fail(changed.Name)
 	})
 }
 
@@ -51,11 +52,10 @@ func (l *listener) take() (got []string) {
 	return got
 }
 
-func addMeters(t *testing.T, h *hub.Hub, identifiers ...string) {
+func connect(t *testing.T, h *hub.Hub, names ...string) {
 	t.Helper()
-	for _, identifier := range identifiers {
-		_, err := h.Meters.Create(t.Context(), h.A.ID, meter.Identity{Identifier: identifier, EnergyType: meter.Electricity})
-		require.NoError(t, err)
+	for _, name := range names {
+		h.A.Connect(foobar.Provider, name, connection.Values{"apiKey": foobar.Key})
 	}
 	h.Settle()
 }
@@ -63,23 +63,25 @@ func addMeters(t *testing.T, h *hub.Hub, identifiers ...string) {
 func TestAgentsOnTheLog(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
-	healthy, broken := &listener{}, &listener{fail: func(identifier string) error {
+	healthy, broken := &listener{}, &listener{fail: func(name string) error {
 		switch {
 		case mended.Load():
-		case identifier == "fails":
+		case name == "fails":
 			return fault.New(fault.Unavailable, "the ledger is closed")
-		case identifier == "panics":
+		case name == "panics":
 			panic("a bug")
-		case identifier == "invalid":
+		case name == "invalid":
 			return fault.New(fault.Invalid, "no such site")
 		}
 		return nil
 	}}
 	h := hub.New(t, func(o *app.Options) { o.Agents = []delivery.Agent{healthy.agent("healthy"), broken.agent("broken")} })
 	ctx := t.Context()
-	addMeters(t, h, "fails", "panics", "invalid")
+	healthy.take()
+	broken.take()
+	connect(t, h, "fails", "panics", "invalid")
 	h.Skip(time.Hour)
-	addMeters(t, h, "good")
+	connect(t, h, "good")
 	require.Equal(t, []string{"fails", "panics", "invalid", "good"}, healthy.take())
 	require.Equal(t, slices.Concat(slices.Repeat([]string{"fails"}, 6), slices.Repeat([]string{"panics"}, 6), []string{"invalid", "good"}), broken.take())
 
@@ -92,7 +94,7 @@ func TestAgentsOnTheLog(t *testing.T) {
 	letters := open()
 	require.Len(t, letters, 3)
 	require.Equal(t, "broken 6 the ledger is closed", fmt.Sprint(letters[2].Consumer, " ", letters[2].Attempts, " ", letters[2].Cause))
-	copies, err := h.Events.List(ctx, h.A.ID, event.Filter{Type: "meter.identified.DLT"}, postgres.Paging{Limit: 10})
+	copies, err := h.Events.List(ctx, h.A.ID, event.Filter{Type: "connection.changed.DLT"}, postgres.Paging{Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, copies.Items, 3)
 	require.Equal(t, letters[2].Topic+".DLT", copies.Items[0].Topic)
@@ -119,7 +121,7 @@ func TestAgentsOnTheLog(t *testing.T) {
 
 func TestATopicsOwnErrorHandler(t *testing.T) {
 	t.Parallel()
-	broken := &listener{fail: func(identifier string) error { return errors.New(identifier) }}
+	broken := &listener{fail: func(name string) error { return errors.New(name) }}
 	agent := broken.agent("broken")
 	agent.Topic = "sites"
 	h := hub.New(t, func(o *app.Options) {
@@ -128,7 +130,8 @@ func TestATopicsOwnErrorHandler(t *testing.T) {
 			return map[string]error{"lost": cause}[cause.Error()]
 		}}}
 	})
-	addMeters(t, h, "recovered", "lost")
+	broken.take()
+	connect(t, h, "recovered", "lost")
 	require.Equal(t, []string{"recovered", "recovered", "lost", "lost"}, broken.take())
 	require.Equal(t, 1, h.Count("dead_letters"))
 }
