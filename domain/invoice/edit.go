@@ -49,7 +49,14 @@ func (s *Service) Correct(ctx context.Context, t tenant.ID, id uuid.UUID, d Docu
 }
 
 func (inv *Invoice) correct(d Document) error {
-	before := inv.Supplier
+	if err := inv.checkRoom(len(d.Attachments)); err != nil {
+		return err
+	}
+	before, checked := inv.Supplier, inv.Document
+	// Warnings about the old figures go, and come back if they still hold.
+	checked.Warnings = nil
+	checked, _ = checked.Normalized()
+	d.Warnings = slices.DeleteFunc(slices.Clone(d.Warnings), func(w string) bool { return slices.Contains(checked.Warnings, w) })
 	if err := inv.state(d); err != nil {
 		return err
 	}
@@ -68,6 +75,27 @@ func (s *Service) Assign(ctx context.Context, t tenant.ID, id uuid.UUID, meters 
 		inv.MeterIDs, inv.justChosen = meters[:min(len(meters), MaxPoints)], true
 		return nil
 	})
+}
+
+// UnknownPoint returns the delivery point of an unmatched invoice that names exactly one, or "".
+func (inv *Invoice) UnknownPoint() string {
+	if inv.Status == Unmatched && len(inv.DeliveryPoints) == 1 {
+		return inv.DeliveryPoints[0]
+	}
+	return ""
+}
+
+// AssignAndRemember is Assign. If one meter is chosen, it also gets the invoice's UnknownPoint as an identifier, so that others match by themselves.
+func (s *Service) AssignAndRemember(ctx context.Context, t tenant.ID, id uuid.UUID, chosen []uuid.UUID, meters *meter.Service) (Outcome, error) {
+	inv, err := s.Get(ctx, t, id)
+	if err != nil {
+		return Outcome{}, err
+	}
+	o, err := s.Assign(ctx, t, id, chosen)
+	if point := inv.UnknownPoint(); err == nil && point != "" && len(chosen) == 1 {
+		err = meters.AddIdentifier(ctx, t, chosen[0], point)
+	}
+	return o, err
 }
 
 // Accept settles a conflict in its favour: its content replaces that of the invoice that it repeats, whose id is returned.
@@ -109,12 +137,6 @@ func (s *Service) Delete(ctx context.Context, t tenant.ID, id uuid.UUID) error {
 		}
 		return err
 	})
-}
-
-// Detach deletes one of an invoice's files.
-func (s *Service) Detach(ctx context.Context, t tenant.ID, id, fileID uuid.UUID) error {
-	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, `
-		DELETE FROM files WHERE tenant_id = ?0 AND id = ?2 AND owner_id = (SELECT id FROM invoices WHERE id = ?1)`, t, id, fileID)), "file")
 }
 
 // matchWaiting matches the invoices that were waiting for these identifiers.

@@ -167,6 +167,11 @@ func (l *ledger) enter(inv *Invoice) Outcome {
 		return Outcome{Differs, inv.ID, inv.Status, inv.Number, nil}
 	case rival.Seen[agreed].Disputed:
 		l.remove(inv)
+		for _, flagged := range l.books[inv.key()] {
+			if flagged.RepeatOf == rival.ID && flagged.Seen[0].agrees(inv.Seen[0]) {
+				return Outcome{Differs, flagged.ID, flagged.Status, inv.Number, nil}
+			}
+		}
 		return Outcome{Differs, rival.ID, rival.Status, inv.Number, nil}
 	}
 	// A repeat overwrites nothing, but it can bring a file or a meter that the first lacked.

@@ -4,7 +4,6 @@ package invoice
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"time"
 
@@ -149,9 +148,4 @@ func complete(ctx context.Context, db bun.IDB, invoices []*Invoice) error {
 		byID[f.OwnerID].Files = append(byID[f.OwnerID].Files, f)
 	}
 	return err
-}
-
-// CopyFile writes one of an invoice's Files to w.
-func (s *Service) CopyFile(ctx context.Context, w io.Writer, f file.File) error {
-	return file.Copy(ctx, s.db, w, f)
 }

@@ -253,7 +253,9 @@ func TestSuppliersPatternsAndMerging(t *testing.T) {
 	t.Parallel()
 	b := open(t)
 	b.meter(ean)
-	noted := func(d *invoice.Document) { d.Text = "Vyúčtování za OBDOBÍ 1. 1. 2025 – 31. 12. 2025, spotřeba celkem 3 200,5 kWh" }
+	noted := func(d *invoice.Document) {
+		d.Text = "Vyúčtování za OBDOBÍ 1. 1. 2025 – 31. 12. 2025, spotřeba celkem 3 200,5 kWh"
+	}
 	earlier := b.add(invoice.Added, bill("1", noted))
 	supplier, err := b.Invoices.Supplier(t.Context(), b.A.ID, earlier.SupplierID)
 	require.NoError(t, err)

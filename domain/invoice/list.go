@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -15,6 +16,7 @@ import (
 
 // Filter narrows a list. Zero fields match every invoice in the books.
 type Filter struct {
+	IDs          []uuid.UUID // if set, these records, whatever their status
 	Status       Status
 	Inbox        bool // all that need a person
 	SupplierID   uuid.UUID
@@ -29,6 +31,8 @@ type Filter struct {
 func (f Filter) apply(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
 	q.Where("invoice.tenant_id = ?", t)
 	switch {
+	case f.IDs != nil:
+		q.Where("invoice.id = ANY(?)", pgdialect.Array(f.IDs))
 	case f.Status != "":
 		q.Where("status = ?", f.Status)
 	case f.Inbox:
@@ -57,6 +61,23 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 		err = complete(ctx, s.db, page.Items)
 	}
 	return page, err
+}
+
+// Each calls fn for every invoice that matches, without its lines, text, shares and files. It holds no connection while fn is slow.
+func (s *Service) Each(ctx context.Context, t tenant.ID, f Filter, fn func(*Invoice) error) error {
+	for p := (postgres.Paging{Limit: 2000}); ; {
+		q := f.apply(s.db.NewSelect(), t).Column("id", "status", "supplier", "number", "kind", "credit_note", "issued_on", "due_on", "period_start", "period_end",
+			"currency", "net", "vat", "gross", "advances", "rounding", "payable", "energy", "delivery_points")
+		page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
+		for _, inv := range page.Items {
+			if err := fn(inv); err != nil {
+				return err
+			}
+		}
+		if p.After = page.Next; p.After == "" {
+			return err
+		}
+	}
 }
 
 // Sum is the cost of some invoices in one currency.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
@@ -11,7 +12,7 @@ import (
 )
 
 // Dashboard registers the first page.
-func (s *Site) Dashboard(permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service) {
+func (s *Site) Dashboard(permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service, invoices *invoice.Service) {
 	s.route(members, "GET /", func(r *request) (err error) {
 		var v page.DashboardView
 		if v.Connections, err = connections.List(r.ctx, r.tenant); err != nil {
@@ -32,6 +33,9 @@ func (s *Site) Dashboard(permissions *permission.Service, connections *connectio
 			return err
 		}
 		if v.Meters, err = meters.Count(r.ctx, r.tenant); err != nil {
+			return err
+		}
+		if v.Inbox, err = invoices.Inbox(r.ctx, r.tenant); err != nil {
 			return err
 		}
 		if r.session.User.Operator {

@@ -26,6 +26,11 @@ var menu = []struct {
 		{members, "Meters", "/meters", kit.IconMeter},
 		{readers, "Prices", "/prices", kit.IconTrend},
 	}},
+	{"Billing", []menuItem{
+		{members, "Invoices", "/invoices", kit.IconReceipt},
+		{members, "Inbox", "/inbox", kit.IconInbox},
+		{members, "Suppliers", "/suppliers", kit.IconBuilding},
+	}},
 	{"Sources", []menuItem{
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
 		{readers, "Connections", "/connections", kit.IconPlug},

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
@@ -101,17 +102,32 @@ type reply[T any] struct{ Body T }
 
 // route registers one operation, given as "METHOD /path". A POST answers 201 unless it is an action on one record.
 func route[In, Out any](a *API, tag, pattern, summary string, handle func(context.Context, tenant.ID, *In) (Out, error)) {
+	register(a, operation(tag, pattern, summary), func(ctx context.Context, t tenant.ID, in *In) (*reply[Out], error) {
+		out, err := handle(ctx, t, in)
+		return &reply[Out]{out}, err
+	})
+}
+
+func operation(tag, pattern, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"),
 		Method:      method, Path: Prefix + path, Summary: summary, Tags: []string{tag},
-		DefaultStatus: http.StatusOK, MaxBodyBytes: web.MaxBody,
+		DefaultStatus: http.StatusOK, MaxBodyBytes: web.BodyLimit(Prefix + path),
 	}
 	if method == http.MethodPost && strings.Count(path, "/") == 1 {
 		op.DefaultStatus = http.StatusCreated
 	}
-	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*reply[Out], error) {
-		var out Out
+	if op.MaxBodyBytes > web.MaxBody {
+		op.BodyReadTimeout = 10 * time.Minute
+	}
+	return op
+}
+
+// register is route for an operation that shapes its whole reply.
+func register[In, Out any](a *API, op huma.Operation, handle func(context.Context, tenant.ID, *In) (*Out, error)) {
+	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*Out, error) {
+		var out *Out
 		t := TenantOf(ctx)
 		err := a.keys.check(t)
 		if err == nil {
@@ -120,7 +136,7 @@ func route[In, Out any](a *API, tag, pattern, summary string, handle func(contex
 		if err != nil {
 			return nil, document(web.Explain(ctx, a.log, err))
 		}
-		return &reply[Out]{out}, nil
+		return out, nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -13,18 +14,34 @@ import (
 
 // The limits on a request's body.
 const (
-	MaxBody   = 1 << 20
-	MaxUpload = 256 << 20
+	MaxBody    = 1 << 20
+	MaxInvoice = 80 << 20 // holds the largest attachment in base64
+	MaxUpload  = 256 << 20
 )
 
-// LimitBody caps every request's body: at MaxUpload on routes that end in /import, else at MaxBody.
+var invoiceRoute = regexp.MustCompile(`^(/v1)?/invoices(/(:id|\{id\})(/attachments)?)?$`)
+
+// BodyLimit returns how large a body a route takes.
+func BodyLimit(route string) int64 {
+	switch {
+	case strings.HasSuffix(route, "/import"):
+		return MaxUpload
+	case strings.Contains(route, "/invoices") && invoiceRoute.MatchString(route):
+		return MaxInvoice
+	}
+	return MaxBody
+}
+
+// LimitBody caps every request's body at its route's BodyLimit.
 func LimitBody(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		req, limit := c.Request(), int64(MaxBody)
-		if strings.HasSuffix(c.Path(), "/import") {
-			limit = MaxUpload
-		}
-		// A command is recorded even if it is too large, so its route has to meet the limit itself.
+		// The server removes a form's temporary files only if the request has not been copied since.
+		defer func() {
+			if form := c.Request().MultipartForm; form != nil {
+				_ = form.RemoveAll()
+			}
+		}()
+		req, limit := c.Request(), BodyLimit(c.Path())
 		if req.ContentLength > limit && !strings.HasPrefix(c.Path(), "/outbound-connectors/rest/") {
 			return &http.MaxBytesError{Limit: limit}
 		}

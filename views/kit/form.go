@@ -2,6 +2,7 @@ package kit
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -49,6 +50,8 @@ type Field struct {
 	Required     bool
 	Multiple     bool // Of a file field.
 	Options      []Option
+	Rows         int              // Of a textarea; 3 if zero.
+	Attributes   templ.Attributes // Further ones for the control.
 }
 
 // Option is one choice. Checkboxes and radios show its Help.
@@ -80,6 +83,7 @@ func (f Form) description(field Field) templ.Attributes {
 // control returns the attributes that every single control has.
 func (f Form) control(field Field) templ.Attributes {
 	attributes := f.description(field)
+	maps.Copy(attributes, field.Attributes)
 	attributes["id"] = f.id(field)
 	attributes["name"] = field.Name
 	attributes["required"] = field.Required

@@ -30,6 +30,7 @@ const (
 	IconKey       IconName = "M3 16a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0M11 12.5 20 3.5m-3 3 3 3m-6 0 2 2"
 	IconMeter     IconName = "M5.3 19a9 9 0 1 1 13.4 0zM12 14l4-5"
 	IconPlug      IconName = "M9 3v4m6-4v4M6 7h12v4a6 6 0 0 1-12 0zm6 10v4"
+	IconReceipt   IconName = "M6 3h12v18l-3-2-3 2-3-2-3 2zM9 8h6m-6 4h6"
 	IconSearch    IconName = "M4 11a7 7 0 1 0 14 0a7 7 0 1 0-14 0M16 16l5 5"
 	IconSend      IconName = "M21 3 3 10l8 3 3 8zM11 13 21 3"
 	IconShield    IconName = "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM9 12l2 2 4-4"
@@ -77,7 +78,7 @@ func Icon(name IconName) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(name)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 48, Col: 181}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 49, Col: 181}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 			if templ_7745c5c3_Err != nil {

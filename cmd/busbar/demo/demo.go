@@ -126,6 +126,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err != nil {
 		return fmt.Errorf("consents: %w", err)
 	}
+	if err := fillInvoices(ctx, a, first); err != nil {
+		return fmt.Errorf("invoices: %w", err)
+	}
 	d.DataNeedID = need.String()
 	return nil
 }

@@ -215,6 +215,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.Installation().Connect(market.OTEElectricity, "OTE", week)
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
 	h.Settle()
+	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
 	_, err := h.Tenants.Invite(t.Context(), h.A.ID, "invited@alpha.example", tenant.Viewer)
 	require.NoError(t, err)
