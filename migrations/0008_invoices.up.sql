@@ -19,6 +19,7 @@ CREATE TABLE invoices (
     connection_id uuid,
     supplier_id   uuid,
     number_key    text NOT NULL,
+    search_key    text NOT NULL, -- the number, supplier and delivery points, as searches compare them
     repeat_of     uuid REFERENCES invoices ON DELETE SET NULL DEFERRABLE INITIALLY DEFERRED,
     created_at    timestamptz NOT NULL,
     updated_at    timestamptz NOT NULL,

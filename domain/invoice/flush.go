@@ -38,6 +38,7 @@ func (l *ledger) flush(ctx context.Context) error {
 		if c.CreatedAt, c.UpdatedAt = cmp.Or(c.CreatedAt, l.now()), l.now(); c.removed {
 			removed = append(removed, c.ID)
 		} else {
+			c.SearchKey = c.searchKey()
 			kept, shares = append(kept, c.Invoice), append(shares, c.Shares...)
 		}
 	}

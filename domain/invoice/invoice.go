@@ -59,6 +59,7 @@ type Invoice struct {
 	Source
 	SupplierID uuid.UUID `bun:",nullzero"`
 	NumberKey  string
+	SearchKey  string
 	RepeatOf   uuid.UUID `bun:",nullzero"` // of a Conflict
 	CreatedAt  time.Time
 	UpdatedAt  time.Time

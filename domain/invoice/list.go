@@ -47,11 +47,19 @@ func (f Filter) apply(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
 	postgres.WhereSet(q, "invoice.number_key = ?", numberKey(f.Number))
 	postgres.WhereSet(q, "issued_on >= ?", f.From)
 	postgres.WhereSet(q, "issued_on < ?", f.To)
-	if search := strings.TrimSpace(f.Search); search != "" {
-		q.Where("invoice.number_key LIKE ?0 OR supplier->>'name' ILIKE ?1 OR replace(array_to_string(delivery_points, ','), ' ', '') ILIKE ?0",
-			postgres.Containing(meter.Key(search)), postgres.Containing(search))
+	if search := meter.Key(f.Search); search != "" {
+		q.Where("search_key LIKE ?", postgres.Containing(search))
 	}
 	return q
+}
+
+// searchKey joins what a search looks in. No key has a space, so no search matches across two.
+func (d *Document) searchKey() string {
+	keys := append([]string{d.Number, d.Supplier.Label()}, d.DeliveryPoints...)
+	for i, text := range keys {
+		keys[i] = meter.Key(text)
+	}
+	return strings.Join(keys, " ")
 }
 
 // List returns a page of invoices with their shares and files, the last to arrive first.

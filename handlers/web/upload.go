@@ -59,7 +59,7 @@ func streamedFiles(req *http.Request, take func(string, io.ReadCloser) error) er
 	}
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is an upload that was cut short
+		if err == io.EOF { // a wrapped EOF is an upload that was cut short
 			return nil
 		} else if err != nil {
 			return unreadable(err)

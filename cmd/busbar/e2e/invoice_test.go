@@ -240,7 +240,7 @@ func BenchmarkInvoices(b *testing.B) {
 	_, err := h.DB.ExecContext(b.Context(), `
 		CREATE TEMP TABLE copies AS SELECT i.*, n FROM invoices i, generate_series(1, 100000) n;
 		UPDATE copies SET id = lpad(to_hex(n), 32, '0')::uuid, number = 'n-' || n, number_key = 'n-' || n, issued_on = issued_on - n % 1000,
-			waiting = NULL, status = CASE WHEN n % 100 = 0 THEN 'unmatched' ELSE 'matched' END;
+			search_key = replace(search_key, 'first', 'n-' || n), waiting = NULL, status = CASE WHEN n % 100 = 0 THEN 'unmatched' ELSE 'matched' END;
 		ALTER TABLE copies DROP n;
 		INSERT INTO invoices SELECT * FROM copies;
 		ANALYZE invoices`)
