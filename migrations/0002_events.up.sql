@@ -22,7 +22,9 @@ CREATE TABLE pending_events (
     time       timestamptz NOT NULL,
     payload_id uuid NOT NULL,
     size       integer NOT NULL,
-    topic      text NOT NULL
+    topic      text NOT NULL,
+    version    integer NOT NULL DEFAULT 1,
+    key_id     uuid -- a hash of the payload's key, if it has one
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 CREATE SEQUENCE event_numbers;
@@ -34,15 +36,55 @@ CREATE TABLE events (
     time       timestamptz NOT NULL,
     payload_id uuid NOT NULL,
     size       integer NOT NULL,
-    topic      text NOT NULL
+    topic      text NOT NULL,
+    version    integer NOT NULL DEFAULT 1,
+    key_id     uuid -- a hash of the payload's key, if it has one
 );
 CREATE INDEX events_tenant ON events (tenant_id, number);
 CREATE INDEX events_type ON events (tenant_id, type, number);
 CREATE INDEX events_time ON events (tenant_id, type, time);
+CREATE INDEX events_age ON events (tenant_id, time);
+CREATE INDEX events_key ON events (key_id, number) WHERE key_id IS NOT NULL;
+CREATE INDEX events_payload ON events (payload_id);
 CREATE INDEX events_subject ON events (subject, number);
 CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE event_subscribers (
     name   text PRIMARY KEY,
     number bigint NOT NULL -- the last event that it has dealt with
+);
+
+-- A tenant's own types of event. The built-in ones are in the code.
+CREATE TABLE event_definitions (
+    id          uuid PRIMARY KEY,
+    tenant_id   uuid NOT NULL REFERENCES tenants,
+    name        text NOT NULL,
+    topic       text NOT NULL,
+    description text NOT NULL,
+    version     integer NOT NULL -- the newest
+);
+CREATE UNIQUE INDEX event_definitions_name ON event_definitions (tenant_id, lower(name));
+
+CREATE TABLE event_schemas (
+    definition_id uuid NOT NULL REFERENCES event_definitions,
+    version       integer NOT NULL,
+    schema        text NOT NULL,
+    created_at    timestamptz NOT NULL,
+    PRIMARY KEY (definition_id, version)
+);
+CREATE TRIGGER immutable BEFORE UPDATE ON event_schemas FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- Which event an idempotency key stands for. It goes when that event does.
+CREATE TABLE event_idempotency (
+    tenant_id  uuid NOT NULL,
+    key        text NOT NULL,
+    digest     bytea NOT NULL,
+    payload_id uuid NOT NULL,
+    PRIMARY KEY (tenant_id, key)
+);
+CREATE INDEX event_idempotency_payload ON event_idempotency (payload_id);
+
+CREATE TABLE event_retention (
+    tenant_id uuid PRIMARY KEY REFERENCES tenants,
+    days      integer NOT NULL
 );

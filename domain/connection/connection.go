@@ -49,10 +49,10 @@ type Notice struct {
 }
 
 // The events about a connection.
-const (
-	Changed   event.Type[Notice] = "connection.changed"
-	Failing   event.Type[Notice] = "connection.failing"
-	Recovered event.Type[Notice] = "connection.recovered"
+var (
+	Changed   = event.Define[Notice]("connection.changed", "connections", "A connection was added or edited.")
+	Failing   = event.Define[Notice]("connection.failing", "connections", "A connection has begun to fail.")
+	Recovered = event.Define[Notice]("connection.recovered", "connections", "A failing connection works again.")
 )
 
 // Service is the way to connections and their calls.

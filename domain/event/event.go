@@ -15,7 +15,6 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
-	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -24,6 +23,7 @@ type Event struct {
 	Number   int64
 	TenantID tenant.ID
 	Type     string
+	Version  int       // of its type's schema
 	Subject  uuid.UUID // the record that it is about
 	Time     time.Time
 	Size     int
@@ -45,6 +45,8 @@ type Log struct {
 
 	subscribers []subscriber
 	watchers    watchers
+	schemas     schemaCache
+	passes      passes
 }
 
 // NewLog returns a Log. Nothing reaches subscribers until Run is called.
@@ -55,29 +57,48 @@ func NewLog(db *postgres.DB, now func() time.Time) *Log {
 // Type names a kind of event and the Go type of its payload.
 type Type[T any] string
 
-// Append adds an event to tx. The caller must hold a lock on the subject's row, which keeps its events in order.
-func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t tenant.ID, subject uuid.UUID, payload T) error {
+func (kind Type[T]) encode(payload T) ([]byte, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false) // it would double the size of raw XML
 	if err := encoder.Encode(payload); err != nil {
-		return fmt.Errorf("encode a %s event: %w", kind, err)
+		return nil, fmt.Errorf("encode a %s event: %w", kind, err)
 	}
-	return log.Put(ctx, tx, Event{TenantID: t, Type: string(kind), Subject: subject, Data: bytes.TrimSpace(data.Bytes())})
+	return bytes.TrimSpace(data.Bytes()), nil
 }
 
-// Put adds an event to tx as it is, unchecked. The log gives it its number, time and size, and by default its type as topic.
+// Append adds an event of a built-in type to tx, unchecked, as T is its schema. The caller must hold a lock on the
+// subject's row, which keeps its events in order.
+func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t tenant.ID, subject uuid.UUID, payload T) error {
+	data, err := kind.encode(payload)
+	if err != nil {
+		return err
+	}
+	return log.Put(ctx, tx, Event{TenantID: t, Type: string(kind), Subject: subject, Data: data})
+}
+
+// Put adds an event to tx as it is, unchecked. The log gives it its number, time and size, and by default version 1 and TopicOf its type.
 func (l *Log) Put(ctx context.Context, tx *postgres.Tx, e Event) error {
+	return l.put(ctx, tx, postgres.NewID(), e)
+}
+
+func (l *Log) put(ctx context.Context, tx *postgres.Tx, payloadID uuid.UUID, e Event) error {
 	// Bound parameters, as bun would copy and escape a large payload into the statement.
 	_, err := tx.Tx.Tx.ExecContext(ctx, `
 		WITH payload AS (INSERT INTO event_payloads VALUES ($1, $2, $3, $8, $9))
-		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic) VALUES ($2, $4, $5, $6, $1, $7, $10)`,
-		postgres.NewID(), e.TenantID, []byte(e.Data), e.Type, e.Subject, l.now(), len(e.Data), e.Key, e.Headers, cmp.Or(e.Topic, e.Type))
+		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id) VALUES ($2, $4, $5, $6, $1, $7, $10, $11, $12)`,
+		payloadID, e.TenantID, []byte(e.Data), e.Type, e.Subject, l.now(), len(e.Data), e.Key, e.Headers,
+		cmp.Or(e.Topic, l.TopicOf(e.Type)), cmp.Or(e.Version, 1), keyID(e.TenantID, e.Key))
 	if err != nil {
 		return fmt.Errorf("append a %s event: %w", e.Type, err)
 	}
 	tx.AfterCommit(func() { signal(l.wake) })
 	return nil
+}
+
+// keyID finds the events of a key without holding the key, which is erased with the payload.
+func keyID(t tenant.ID, key string) uuid.NullUUID {
+	return uuid.NullUUID{UUID: uuid.NewSHA1(t, []byte(key)), Valid: key != ""}
 }
 
 // Erase deletes the payloads of all events about these subjects. The events keep their numbers.
@@ -87,14 +108,3 @@ func Erase(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
 			SELECT payload_id FROM events WHERE subject = ANY(?0) UNION ALL SELECT payload_id FROM pending_events WHERE subject = ANY(?0))`, pgdialect.Array(subjects))
 	return err
 }
-
-// Check returns an Invalid fault unless data is a valid payload for an event of this type.
-func (*Log) Check(_ context.Context, _ tenant.ID, kind string, data []byte) error {
-	if !json.Valid(data) {
-		return fault.New(fault.Invalid, "the payload of a %s event must be JSON", kind)
-	}
-	return nil
-}
-
-// TopicOf returns the alias of the topic to which events of a built-in type go.
-func (*Log) TopicOf(kind string) string { return kind }

@@ -25,6 +25,7 @@ const eachBatch = 500
 type Filter struct {
 	Type    string
 	Subject uuid.UUID
+	Key     string // an event without one has its subject
 	// Subjects and Among each name subjects of which one must be the event's; Among is a query for their ids.
 	Subjects []uuid.UUID
 	Among    *bun.SelectQuery
@@ -34,11 +35,16 @@ type Filter struct {
 
 func (l *Log) matching(t tenant.ID, f Filter) *bun.SelectQuery {
 	q := l.db.NewSelect().Where("tenant_id = ?", t)
-	postgres.WhereSet(q, "type = ?", f.Type)
+	postgres.WhereSet(q, "type = ?", fault.Storable(f.Type))
 	postgres.WhereSet(q, "subject = ?", f.Subject)
 	postgres.WhereSet(q, "subject IN (?)", f.Among)
 	postgres.WhereSet(q, "time >= ?", f.From)
 	postgres.WhereSet(q, "time <= ?", f.To)
+	if subject, err := uuid.Parse(f.Key); err == nil {
+		q.Where("key_id = ? OR key_id IS NULL AND subject = ?", keyID(t, f.Key), subject)
+	} else if f.Key != "" {
+		q.Where("key_id = ?", keyID(t, f.Key))
+	}
 	if len(f.Subjects) > 0 {
 		q.Where("subject = ANY(?)", pgdialect.Array(f.Subjects))
 	}
@@ -110,7 +116,7 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 		Fits bool
 	}
 	err = db.NewRaw(`
-		SELECT number, e.tenant_id, type, subject, time, size, topic, before < ?1 AS fits, data, key, headers
+		SELECT number, e.tenant_id, type, version, subject, time, size, topic, before < ?1 AS fits, data, key, headers
 		FROM (?0) AS e LEFT JOIN event_payloads p ON p.id = payload_id AND before < ?1 ORDER BY number`, q, pageBytes).Scan(ctx, &rows)
 	if err != nil {
 		return page, fmt.Errorf("read events: %w", err)
@@ -127,7 +133,11 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 
 // Get returns one event. Another tenant's, and one that retention has removed, is NotFound.
 func (l *Log) Get(ctx context.Context, t tenant.ID, number int64) (Event, error) {
-	page, err := read(ctx, l.db, l.matching(t, Filter{}).Where("number = ?", number), 1)
+	return l.one(ctx, l.matching(t, Filter{}).Where("number = ?", number))
+}
+
+func (l *Log) one(ctx context.Context, q *bun.SelectQuery) (Event, error) {
+	page, err := read(ctx, l.db, q, 1)
 	if len(page.Items) == 0 {
 		return Event{}, cmp.Or(err, fault.New(fault.NotFound, "event not found"))
 	}

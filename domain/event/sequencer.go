@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -41,7 +43,7 @@ func (l *Log) Sequence(ctx context.Context) error {
 				WITH moved AS (
 					DELETE FROM pending_events WHERE id IN (SELECT id FROM pending_events ORDER BY id LIMIT ?) RETURNING *)
 				INSERT INTO events
-				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size, topic
+				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size, topic, version, key_id
 				FROM (SELECT * FROM moved ORDER BY id) AS ordered`, sequenceBatch)
 			if err == nil {
 				moved, err = res.RowsAffected()
@@ -55,6 +57,29 @@ func (l *Log) Sequence(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// passes counts the calls of Sequence that publishers share.
+type passes struct {
+	sync.Mutex
+	begun atomic.Int64
+	ended int64
+}
+
+// sequenceTogether is Sequence for many callers at once: any pass that began after the call has done its work.
+func (l *Log) sequenceTogether(ctx context.Context) error {
+	before := l.passes.begun.Load()
+	l.passes.Lock()
+	defer l.passes.Unlock()
+	if l.passes.ended > before {
+		return nil
+	}
+	pass := l.passes.begun.Add(1)
+	if err := l.Sequence(ctx); err != nil {
+		return err
+	}
+	l.passes.ended = pass
+	return nil
 }
 
 // Run numbers events and hands them to watchers and subscribers until ctx ends. Any number of processes may run it.

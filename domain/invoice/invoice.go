@@ -92,11 +92,11 @@ type Notice struct {
 }
 
 // The events.
-const (
-	Created event.Type[Notice] = "invoice.created" // it entered the books
-	Changed event.Type[Notice] = "invoice.changed"
-	Removed event.Type[Notice] = "invoice.removed" // it left them
-	Flagged event.Type[Notice] = "invoice.flagged" // a repeat with other amounts came
+var (
+	Created = event.Define[Notice]("invoice.created", "invoices", "An invoice has entered the books.")
+	Changed = event.Define[Notice]("invoice.changed", "invoices", "An invoice in the books has changed.")
+	Removed = event.Define[Notice]("invoice.removed", "invoices", "An invoice has left the books.")
+	Flagged = event.Define[Notice]("invoice.flagged", "invoices", "An invoice has come again with other amounts.")
 )
 
 func (inv *Invoice) notice() Notice {

@@ -17,7 +17,7 @@ import (
 )
 
 // Identified tells that meters can now be found by further identifiers. Its subject is the first of them.
-const Identified event.Type[NewIdentifiers] = "meter.identified"
+var Identified = event.Define[NewIdentifiers]("meter.identified", "meter-data", "Meters are new or have gained an identifier.")
 
 // NewIdentifiers is the payload of Identified. It holds no identifier, which would outlive the erasure of its meter.
 type NewIdentifiers struct {

@@ -14,7 +14,7 @@ import (
 )
 
 // Merged tells that a meter is gone, and which one, its subject, has all that it had.
-const Merged event.Type[Merger] = "meter.merged"
+var Merged = event.Define[Merger]("meter.merged", "meter-data", "One meter was merged into another.")
 
 // Merger is the payload of Merged.
 type Merger struct {

@@ -57,7 +57,7 @@ type Readings struct {
 }
 
 // ReadingsStored tells of the series that one Store changed. Its subject is the first of their meters.
-const ReadingsStored event.Type[Readings] = "meter.readings"
+var ReadingsStored = event.Define[Readings]("meter.readings", "meter-data", "Readings were added or corrected.")
 
 // delivery is one checked Series on its way into the store.
 type delivery struct {

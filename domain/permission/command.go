@@ -69,7 +69,7 @@ type Command struct {
 }
 
 // CommandEnded tells how a command ended.
-const CommandEnded event.Type[Command] = "permission.command"
+var CommandEnded = event.Define[Command]("permission.command", "permissions", "A termination or retransmission has ended.")
 
 // Submit records an order and carries it out: a termination at once, a retransmission through a job, until which it is Pending.
 // An order that is malformed or not allowed is no error: the command's result and reason say so.

@@ -12,11 +12,11 @@ import (
 )
 
 // The events about a permission. Package cim renders EDDIE's messages and documents from their payloads.
-const (
-	StatusChanged    event.Type[StatusMessage]   = "permission.status"
-	RawDataReceived  event.Type[RawMessage]      = "permission.raw-data"
-	ReadingsReceived event.Type[ReadingsMessage] = "permission.readings"
-	AccountReceived  event.Type[AccountMessage]  = "permission.accounting-point"
+var (
+	StatusChanged    = event.Define[StatusMessage]("permission.status", "permissions", "A permission has a new status.")
+	RawDataReceived  = event.Define[RawMessage]("permission.raw-data", "permissions", "A utility's reply, less all that the consent does not cover.")
+	ReadingsReceived = event.Define[ReadingsMessage]("permission.readings", "permissions", "Readings that a consent covers.")
+	AccountReceived  = event.Define[AccountMessage]("permission.accounting-point", "permissions", "Accounting point data that a consent covers.")
 )
 
 // MaxMessageReadings is the most that one ReadingsMessage holds, so that every document made from it stays under 1 MB.

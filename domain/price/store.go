@@ -45,7 +45,7 @@ type Stored struct {
 }
 
 // PricesStored goes to the series' owner when prices were added or corrected.
-const PricesStored event.Type[Stored] = "prices.stored"
+var PricesStored = event.Define[Stored]("prices.stored", "prices", "Prices were added or corrected.")
 
 // rows returns the stored intervals that overlap a span, in order.
 func rows(ctx context.Context, db bun.IConn, series Series, span calendar.Span) (all []row, err error) {

@@ -122,13 +122,16 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Run: connection.Drivers(a.driver).Step,
 		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep},
-		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune},
+		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune, a.PruneEvents},
 	}, o.Log)
 	if err == nil && o.SharedSources {
 		err = a.Connections.ConnectShared(ctx)
 	}
 	return a, err
 }
+
+// PruneEvents removes the events that are past their retention and that no delivery waits for.
+func (a *App) PruneEvents(ctx context.Context) error { return a.Events.Prune(ctx, delivery.Awaited) }
 
 // Run serves and works until ctx ends. Requests under way finish first, as they may wait for a job; then the jobs do.
 func (a *App) Run(ctx context.Context, listener net.Listener) error {
