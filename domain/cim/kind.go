@@ -26,6 +26,7 @@ const (
 // Kind is one of EDDIE's outbound messages or documents.
 type Kind struct {
 	Path      string // of EDDIE's REST outbound connector, below /outbound-connectors/rest
+	Topic     string // on Kafka, behind ep.{id}.
 	ListRoot  string // the element, in no namespace, around a list in XML
 	EventType string // of the events that it is made from
 
@@ -35,30 +36,36 @@ type Kind struct {
 
 // ConnectionStatus is the message that tells of a change of status.
 var ConnectionStatus = kind(permission.StatusChanged, statusMessage, Kind{
-	Path: "/agnostic/connection-status-messages", ListRoot: "ConnectionStatusMessages", root: "ConnectionStatusMessage",
+	Path: "/agnostic/connection-status-messages", Topic: "agnostic.connection-status-message",
+	ListRoot: "ConnectionStatusMessages", root: "ConnectionStatusMessage",
 })
 
 // Kinds lists all that can be rendered. The typos in the namespaces are in EDDIE's schemas.
 var Kinds = []Kind{
 	ConnectionStatus,
 	kind(permission.RawDataReceived, rawMessage, Kind{
-		Path: "/agnostic/raw-data-messages", ListRoot: "RawDataMessages", root: "RawDataMessage",
+		Path: "/agnostic/raw-data-messages", Topic: "agnostic.raw-data-message",
+		ListRoot: "RawDataMessages", root: "RawDataMessage",
 	}),
 	kind(permission.StatusChanged, permissionDocument, Kind{
-		Path: "/cim_0_82/permission-md", ListRoot: "PermissionMarketDocuments",
-		root: permissionRoot, namespace: "http://www.eddie.energy/Consent/EDD02/20240125",
+		Path: "/cim_0_82/permission-md", Topic: "cim_0_82.permission-md",
+		ListRoot: "PermissionMarketDocuments",
+		root:     permissionRoot, namespace: "http://www.eddie.energy/Consent/EDD02/20240125",
 	}),
 	kind(permission.ReadingsReceived, readings082, Kind{
-		Path: "/cim_0_82/validated-historical-data-md", ListRoot: "ValidatedHistoricalDataMarketDocuments",
-		root: "ValidatedHistoricalData_Envelope", namespace: "http://www.eddie.energy/VHD/EDD01/20240614",
+		Path: "/cim_0_82/validated-historical-data-md", Topic: "cim_0_82.validated-historical-data-md",
+		ListRoot: "ValidatedHistoricalDataMarketDocuments",
+		root:     "ValidatedHistoricalData_Envelope", namespace: "http://www.eddie.energy/VHD/EDD01/20240614",
 	}),
 	kind(permission.ReadingsReceived, readings104, Kind{
-		Path: "/cim_1_04/validated-historical-data-md", ListRoot: "VHDEnvelopes",
-		root: "VHD_Envelope", namespace: "https//eddie.energy/CIM/VHD_v1.04",
+		Path: "/cim_1_04/validated-historical-data-md", Topic: "cim_1_04.validated-historical-data-md",
+		ListRoot: "VHDEnvelopes",
+		root:     "VHD_Envelope", namespace: "https//eddie.energy/CIM/VHD_v1.04",
 	}),
 	kind(permission.AccountReceived, accountDocument, Kind{
-		Path: "/cim_0_82/accounting-point-data-md", ListRoot: "AccountingPointDataMarketDocuments",
-		root: "AccountingPoint_Envelope", namespace: "htthttp://www.eddie.energy/AP/EDD04/20240422",
+		Path: "/cim_0_82/accounting-point-data-md", Topic: "cim_0_82.accounting-point-md",
+		ListRoot: "AccountingPointDataMarketDocuments",
+		root:     "AccountingPoint_Envelope", namespace: "htthttp://www.eddie.energy/AP/EDD04/20240422",
 	}),
 }
 

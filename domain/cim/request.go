@@ -2,6 +2,7 @@ package cim
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"strings"
@@ -29,8 +30,8 @@ type Retransmission struct {
 
 // ParseTermination reads a permission market document in JSON or XML. A body that is neither is
 // fault.Unsupported, one over MaxRequestBytes fault.TooLarge, and one that is no termination
-// fault.Invalid. What could be read is returned also with an error.
-func ParseTermination(body []byte) (Termination, error) {
+// fault.Invalid. What could be read is returned also with an error. A region, if given, overrides the document's.
+func ParseTermination(body []byte, region string) (Termination, error) {
 	var in struct {
 		XMLName  xml.Name `json:"-"`
 		Document struct {
@@ -54,7 +55,7 @@ func ParseTermination(body []byte) (Termination, error) {
 	}
 	err := decode(body, &in)
 	entry := first(in.Document.PermissionList.Permission)
-	t := Termination{clean(in.Document.ID), clean(first(entry.MktActivityRecordList.MktActivityRecord).Type)}
+	t := Termination{clean(in.Document.ID), cmp.Or(clean(region), clean(first(entry.MktActivityRecordList.MktActivityRecord).Type))}
 	if err != nil {
 		return t, err
 	}

@@ -15,12 +15,12 @@ func TestTheExampleTerminationsParse(t *testing.T) {
 	for _, name := range []string{"termination-v0_82.json", "termination-v0_82.xml"} {
 		file := string(reference.Read(t, "eddie/examples/"+name))
 		for _, saved := range []string{file, "\uFEFF\r\n" + strings.ReplaceAll(file, "\n", "\r\n"), strings.Replace(file, "UTF-8", "ISO-8859-1", 1)} {
-			got, err := cim.ParseTermination([]byte(saved))
+			got, err := cim.ParseTermination([]byte(saved), "")
 			require.NoError(t, err)
 			require.Equal(t, cim.Termination{PermissionID: "{{permissionId}}", RegionID: "{{region-connector-id}}"}, got)
 		}
 		for code, reason := range map[string]string{"Z01": "must be Z01", "Z03": "must be Z03", "{{permissionId}}": "mRID"} {
-			_, err := cim.ParseTermination([]byte(strings.Replace(file, code, "", 1)))
+			_, err := cim.ParseTermination([]byte(strings.Replace(file, code, "", 1)), "")
 			require.ErrorContains(t, err, reason)
 			require.Equal(t, fault.Invalid, fault.KindOf(err))
 		}
@@ -51,7 +51,7 @@ func TestARequestThatIsNoneIsRefused(t *testing.T) {
 		strings.Repeat(" ", cim.MaxRequestBytes+1): fault.TooLarge,
 		"{}": fault.Invalid, "null": fault.Invalid, "<a/>": fault.Invalid,
 	} {
-		_, err := cim.ParseTermination([]byte(body))
+		_, err := cim.ParseTermination([]byte(body), "")
 		require.Equal(t, want, fault.KindOf(err), "%.40s", body)
 		_, err = cim.ParseRetransmission([]byte(body))
 		require.Equal(t, want, fault.KindOf(err), "%.40s", body)

@@ -45,8 +45,8 @@ type Field struct {
 	Default  string            `json:"default,omitempty"`
 	Options  []string          `json:"options,omitempty"`
 	Table    map[string]Values `json:"table,omitempty"` // more values for each option
-	// Pattern is a regular expression for the whole value, which Help puts into words. Only a region's fields have one.
-	Pattern string `json:"-"`
+	// Pattern is a regular expression for the whole value, which Help puts into words.
+	Pattern string `json:"pattern,omitempty"`
 }
 
 // Secret reports whether the field's value is a credential.
@@ -61,7 +61,8 @@ func (f Field) check(checks *fault.Checks, value string) {
 	case value == "":
 		checks.Require(f.Optional, f.Name, "must not be blank")
 	case f.Pattern != "":
-		checks.Require(regexp.MustCompile("^(?:"+f.Pattern+")$").MatchString(value), f.Name, "does not have the right form")
+		matches, _ := regexp.MatchString("^(?:"+f.Pattern+")$", value)
+		checks.Require(matches, f.Name, "does not have the right form")
 	case f.Type == URLField:
 		checks.Require(IsWebURL(value), f.Name, "must be a web address such as https://example.com/path")
 	case f.Type == AddressField:

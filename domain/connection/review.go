@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/busbar-energy/busbar/internal/calendar"
@@ -27,6 +28,8 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 		r.require(!taken, fmt.Sprintf("fields.%d.name", i), "%s is taken", f.Name)
 		r.require(f.Type != SelectField || len(f.Options) > 0, fmt.Sprintf("fields.%d.options", i), "is missing")
 		r.require(!f.Secret() || f.Default == "", fmt.Sprintf("fields.%d.default", i), "a secret has no default")
+		_, err := regexp.Compile(f.Pattern)
+		r.require(err == nil, fmt.Sprintf("fields.%d.pattern", i), "must be a regular expression: %v", err)
 		r.all[f.Name] = ""
 	}
 	maps.Copy(r.all, r.settings)

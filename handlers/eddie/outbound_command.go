@@ -28,46 +28,42 @@ var retransmissionStatuses = map[permission.Result]int{
 	permission.Failure:                  http.StatusInternalServerError,
 }
 
-// readCommand parses the request's body. A body that is too large or broken off is a flaw like any other.
-func readCommand[T any](c echo.Context, parse func([]byte) (T, error)) (in T, flaw error) {
+// readOrder parses the request's body. A body that is too large or broken off is a flaw like any other.
+func readOrder(c echo.Context, kind permission.CommandKind, parse func([]byte) permission.Order) permission.Order {
 	body, err := io.ReadAll(c.Request().Body)
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return in, fault.New(fault.TooLarge, "the request is larger than the limit of %d MiB", tooLarge.Limit>>20)
+		return permission.Order{Kind: kind, Flaw: fault.New(fault.TooLarge, "the request is larger than the limit of %d MiB", tooLarge.Limit>>20)}
 	} else if err != nil {
-		return in, fault.New(fault.Unsupported, "the request's body was broken off")
+		return permission.Order{Kind: kind, Flaw: fault.New(fault.Unsupported, "the request's body was broken off")}
 	}
 	return parse(body)
 }
 
 // terminate answers 202 to all that can be parsed, as EDDIE does. The body has the result.
 func (m Management) terminate(c echo.Context, t tenant.ID) error {
-	in, flaw := readCommand(c, cim.ParseTermination)
-	cmd, err := m.Permissions.Submit(c.Request().Context(), t, permission.Order{
-		Kind: permission.Termination, PermissionID: in.PermissionID, RegionID: in.RegionID, Flaw: flaw,
-	})
+	order := readOrder(c, permission.Termination, func(body []byte) permission.Order { return cim.TerminationOrder(body, "") })
+	cmd, err := m.Permissions.Submit(c.Request().Context(), t, order)
 	if err != nil {
 		return err
 	}
-	if kind := fault.KindOf(flaw); kind == fault.Unsupported || kind == fault.TooLarge {
-		return answerCommand(c, web.Status(flaw), cmd)
+	if kind := fault.KindOf(order.Flaw); kind == fault.Unsupported || kind == fault.TooLarge {
+		return answerCommand(c, web.Status(order.Flaw), cmd)
 	}
 	return answerCommand(c, http.StatusAccepted, cmd)
 }
 
 func (m Management) retransmit(c echo.Context, t tenant.ID) error {
 	ctx := c.Request().Context()
-	in, flaw := readCommand(c, cim.ParseRetransmission)
-	cmd, err := m.Permissions.Submit(ctx, t, permission.Order{
-		Kind: permission.Retransmission, PermissionID: in.PermissionID, RegionID: in.RegionID, From: in.From, To: in.To, Flaw: flaw,
-	})
+	order := readOrder(c, permission.Retransmission, cim.RetransmissionOrder)
+	cmd, err := m.Permissions.Submit(ctx, t, order)
 	if err == nil {
 		cmd, err = m.Permissions.AwaitCommand(ctx, cmd)
 	}
 	if err != nil {
 		return err
 	}
-	if fault.KindOf(flaw) == fault.TooLarge {
-		return answerCommand(c, web.Status(flaw), cmd)
+	if fault.KindOf(order.Flaw) == fault.TooLarge {
+		return answerCommand(c, web.Status(order.Flaw), cmd)
 	}
 	return answerCommand(c, retransmissionStatuses[cmd.Result], cmd)
 }

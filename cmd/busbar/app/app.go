@@ -18,6 +18,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/kafka"
 	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
@@ -51,10 +52,11 @@ type Options struct {
 	SharedSources     bool
 	PermissionTimeout time.Duration
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
-	Agents        []delivery.Agent
-	ErrorHandlers map[string]delivery.ErrorHandler
-	Log           *slog.Logger
-	Now           func() time.Time
+	Agents           []delivery.Agent
+	ErrorHandlers    map[string]delivery.ErrorHandler
+	KafkaCustomizers kafka.Customizers
+	Log              *slog.Logger
+	Now              func() time.Time
 }
 
 // App is the whole product. Its fields are for commands and tests; each handler gets only what it needs.
@@ -70,6 +72,7 @@ type App struct {
 	Billing     *billing.Service
 	Deliveries  *delivery.Service
 	Invoker     *invoker.Invoker
+	Kafka       *kafka.Connector
 	Jobs        *jobs.Runner
 	Router      *echo.Echo
 }
@@ -114,9 +117,10 @@ func New(ctx context.Context, o Options) (*App, error) {
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
+	a.Kafka = kafka.New(a.Invoker, o.KafkaCustomizers, func() []delivery.Agent { return a.Deliveries.Agents }, o.Log)
 	a.Deliveries = delivery.NewService(delivery.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections,
-		Sinks: a.sinks(), Agents: slices.Clone(o.Agents), ErrorHandlers: o.ErrorHandlers, Log: o.Log, Now: o.Now,
+		Sinks: a.sinks(), Agents: append(kafka.Agents(a.Permissions), o.Agents...), ErrorHandlers: o.ErrorHandlers, Log: o.Log, Now: o.Now,
 	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
@@ -142,7 +146,15 @@ func (a *App) Run(ctx context.Context, listener net.Listener) error {
 		defer stopWork()
 		return Serve(ctx, listener, a.Router, a.Log)
 	})
-	group.Go(func() error { return a.Jobs.Run(working) })
+	bound, unbind := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer unbind() // the jobs use the brokers' clients
+		return a.Jobs.Run(working)
+	})
+	group.Go(func() error {
+		a.Kafka.Run(bound, a.Deliveries)
+		return nil
+	})
 	group.Go(func() error {
 		a.Events.Run(working, a.Log)
 		return nil

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"github.com/busbar-energy/busbar/connectors/kafka"
 	"github.com/busbar-energy/busbar/connectors/mailbox"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
@@ -12,6 +13,8 @@ func (a *App) driver(p connection.Provider) connection.Driver {
 	switch {
 	case p.ID == mailbox.Provider:
 		return invoice.Mail{Service: a.Invoices, Source: mailbox.New(a.Invoker), Decode: InvoiceDecoder}
+	case p.ID == kafka.Provider:
+		return a.Kafka
 	case p.Invoices != nil:
 		return a.Billing
 	default: // a series, or only a check
@@ -21,5 +24,5 @@ func (a *App) driver(p connection.Provider) connection.Driver {
 
 // sinks returns what feeds each kind of destination, by its provider.
 func (a *App) sinks() map[string]delivery.Sink {
-	return map[string]delivery.Sink{}
+	return map[string]delivery.Sink{kafka.Provider: a.Kafka}
 }
