@@ -43,6 +43,9 @@ func withQuery(u url.URL, more url.Values) *url.URL {
 
 // logged returns an address as the call log may keep it.
 func logged(u url.URL, req Request) string {
+	if req.Push {
+		return connection.Origin(&u) + "/[redacted]"
+	}
 	if (req.foreign || req.Signed) && u.RawQuery != "" {
 		u.RawQuery = "[redacted]"
 	}

@@ -25,7 +25,7 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 
 	reply.CallID = call.ID
 	accepted := reply.Status/100 == 2 || (err == nil && req.Accepts != nil && req.Accepts(reply))
-	if !req.forToken {
+	if !req.forToken && !req.Push {
 		if req.Subject == uuid.Nil {
 			call.Request = hide.body(req.Body)
 		}
@@ -88,7 +88,11 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 	if err != nil {
 		return Reply{}, err
 	}
-	res, err := client.Do(out)
+	do := client.Do
+	if req.Push {
+		do = client.Transport.RoundTrip
+	}
+	res, err := do(out)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -96,6 +100,10 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 
 	reply := Reply{Status: res.StatusCode, Header: res.Header, URL: res.Request.URL}
 	limit := target.Provider.MaxReplyBytes
+	if req.Push {
+		_, _ = io.CopyN(io.Discard, res.Body, limit) // so that the connection can be used again
+		return reply, nil
+	}
 	if res.ContentLength <= limit {
 		reply.Body, err = io.ReadAll(io.LimitReader(res.Body, limit+1))
 	}

@@ -56,6 +56,9 @@ type Request struct {
 	// Link, if set, is an address from a reply, and replaces URL, Path and Query. A host that is not the connection's
 	// gets a bare GET: no credentials, and none of the definition's headers.
 	Link *url.URL
+	// Push says that Link is a user's own endpoint, and the body an event. There is one attempt, no redirect is followed,
+	// only the reply's status and headers count, and the log keeps neither body and of the address only its host.
+	Push bool
 	// Signed keeps the query out of the log, and Private the body of a successful reply.
 	Signed, Private bool
 	// Subject is the permission whose token authorises the call. The request's body and that of a successful reply are then not logged.
@@ -87,7 +90,7 @@ type Reply struct {
 // Do makes the call, with up to three attempts. Unless ctx ended or the database failed, its error is a *connection.Failure.
 func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request) error {
 	req.Method, req.URL = cmp.Or(req.Method, http.MethodGet), cmp.Or(req.URL, connection.APIURL)
-	if req.foreign = req.Link != nil && !target.Owns(req.Link); req.foreign {
+	if req.foreign = req.Link != nil && !req.Push && !target.Owns(req.Link); req.foreign {
 		req.Method, req.Header, req.Body = http.MethodGet, nil, nil
 	}
 	if why := target.Barred(); why != "" {
@@ -110,7 +113,7 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 		failure := i.attempt(ctx, target, req, auth, call)
 
 		var pause time.Duration
-		again := failure != nil && attempt < maxAttempts && ctx.Err() == nil
+		again := failure != nil && !req.Push && attempt < maxAttempts && ctx.Err() == nil
 		if again && (failure.Status == http.StatusUnauthorized || failure.StaleToken) && auth.token != "" && refused == "" {
 			refused = auth.token
 		} else if again {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
+	"github.com/busbar-energy/busbar/connectors/sandbox/receiver"
 	"github.com/busbar-energy/busbar/connectors/sandbox/supplier"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 )
@@ -39,6 +40,8 @@ type Sandbox struct {
 	Market *market.Market
 	// Suppliers are the billing APIs.
 	Suppliers supplier.Suppliers
+	// Receiver is an endpoint for webhooks.
+	Receiver receiver.Receiver
 
 	mux       *http.ServeMux
 	providers []*provider
@@ -81,6 +84,7 @@ func New(opts Options) (*Sandbox, error) {
 	for _, each := range s.Suppliers.All() {
 		s.mount(each.ID, each.Title, each)
 	}
+	s.mount(receiver.Provider, "Webhook receiver", &s.Receiver)
 	return s, nil
 }
 

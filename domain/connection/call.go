@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -98,13 +99,22 @@ func (s *Service) Record(ctx context.Context, call *Call) error {
 // SetHealth marks the target's connection as failing for this cause or, if the
 // cause is empty, as working. Each turn from one to the other is an event.
 func (s *Service) SetHealth(ctx context.Context, target *Target, cause string) error {
-	if cause == target.Failure {
+	return s.setHealth(ctx, target, cause, false)
+}
+
+// GiveUp is SetHealth for a connection that is tried no more, which is an event even if it was failing already.
+func (s *Service) GiveUp(ctx context.Context, target *Target, cause string) error {
+	return s.setHealth(ctx, target, cause, true)
+}
+
+func (s *Service) setHealth(ctx context.Context, target *Target, cause string, final bool) error {
+	if cause == target.Failure && !final {
 		return nil
 	}
 	target.Failure = cause
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		var c Connection
-		err := tx.NewSelect().Model(&c).Where("id = ? AND failure <> ?", target.ID, cause).For("NO KEY UPDATE").Scan(ctx)
+		err := tx.NewSelect().Model(&c).Where("id = ? AND (failure <> ? OR ?)", target.ID, cause, final).For("NO KEY UPDATE").Scan(ctx)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {
@@ -114,8 +124,8 @@ func (s *Service) SetHealth(ctx context.Context, target *Target, cause string) e
 		if cause == "" {
 			c.FailingSince = time.Time{}
 			err = s.announce(ctx, tx, Recovered, c)
-		} else if c.FailingSince.IsZero() {
-			c.FailingSince = s.now()
+		} else if c.FailingSince.IsZero() || final {
+			c.FailingSince = cmp.Or(c.FailingSince, s.now())
 			err = s.announce(ctx, tx, Failing, c)
 		}
 		if err == nil {

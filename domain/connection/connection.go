@@ -37,6 +37,9 @@ type Connection struct {
 	Failures int             // runs that failed in a row
 	Progress json.RawMessage `bun:",type:jsonb,nullzero"`
 	RanAt    time.Time       `bun:",nullzero"` // when a run last ended well
+
+	// NewSecret is a signing secret that the change which returned this connection has made. It cannot be had again.
+	NewSecret string `bun:"-"`
 }
 
 // Notice is the payload of the events about a connection.
@@ -142,6 +145,7 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	secrets := old
 	if edit.Values != nil || c.Settings == nil { // a connection can be disabled whatever state its fields are in
 		c.Settings, secrets = p.merge(&checks, edit.Values, c.Settings, old)
+		c.NewSecret, secrets.Former = secrets.made, old.formerAfter(p.SigningField(), secrets.Values[p.SigningField()], s.now())
 	}
 	if err := checks.Err(); err != nil {
 		return err

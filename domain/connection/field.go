@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
 	"maps"
 	"net"
 	"regexp"
@@ -33,6 +35,10 @@ const (
 
 	KeyPairField      FieldType = "key-pair" // a secret: a certificate and its key, in PEM
 	CertificatesField FieldType = "certificates"
+	// SigningField is a secret that signs requests and is never sent. One is made if none is given.
+	SigningField FieldType = "signing-secret"
+	// ServiceAccountField is a secret: the JSON key file of a Google service account.
+	ServiceAccountField FieldType = "service-account"
 )
 
 // Field is one input of a provider's connection form.
@@ -50,7 +56,9 @@ type Field struct {
 }
 
 // Secret reports whether the field's value is a credential.
-func (f Field) Secret() bool { return f.Type == SecretField || f.Type == KeyPairField }
+func (f Field) Secret() bool {
+	return f.Type == SecretField || f.Type == KeyPairField || f.Type == SigningField || f.Type == ServiceAccountField
+}
 
 // Values are the values of fields, by name.
 type Values map[string]string
@@ -75,12 +83,27 @@ func (f Field) check(checks *fault.Checks, value string) {
 	case f.Type == KeyPairField:
 		_, err := tls.X509KeyPair([]byte(value), []byte(value))
 		checks.Require(err == nil, f.Name, "must be a certificate and its unencrypted key, in PEM")
+	case f.Type == SigningField:
+		checks.Require(signingKey(value) != nil, f.Name, "must be whsec_ and 24 to 64 bytes in Base64; leave it empty to have one made")
+	case f.Type == ServiceAccountField:
+		checks.Require(isServiceAccountKey(value), f.Name, "must be the whole JSON key file of a service account")
 	case f.Type == CertificatesField:
 		checks.Require(x509.NewCertPool().AppendCertsFromPEM([]byte(value)) && !strings.Contains(value, "PRIVATE KEY"), f.Name, "must be certificates in PEM")
 	case f.Type == ZoneField:
 		_, err := calendar.Zone(value)
 		checks.Require(err == nil, f.Name, "must be a time zone such as America/New_York")
 	}
+}
+
+func isServiceAccountKey(value string) bool {
+	var key struct {
+		Type  string `json:"type"`
+		Email string `json:"client_email"`
+		PEM   string `json:"private_key"`
+	}
+	err := json.Unmarshal([]byte(value), &key)
+	block, _ := pem.Decode([]byte(key.PEM))
+	return err == nil && key.Type == "service_account" && key.Email != "" && block != nil
 }
 
 // Addresses splits the value of an AddressField.
@@ -132,10 +155,13 @@ func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old s
 		if !f.Secret() {
 			continue
 		}
-		value := strings.TrimSpace(entered[f.Name])
+		value := strings.TrimSpace(strings.TrimPrefix(entered[f.Name], "\uFEFF"))
 		if value == "" && old.Values[f.Name] != "" {
 			checks.Require(old.Origins.Cover(secrets.Origins), f.Name, "must be entered again, as it would go to a new host")
 			value = old.Values[f.Name]
+		} else if value == "" && f.Type == SigningField {
+			value = newSigningSecret()
+			secrets.made = value
 		}
 		secrets.Values[f.Name] = value
 		f.check(checks, value)
@@ -147,6 +173,9 @@ func (p Provider) merge(checks *fault.Checks, entered, oldSettings Values, old s
 type sealedFields struct {
 	Values  Values
 	Origins Origins
+	Former  []formerSecret
+
+	made string // a signing secret that nobody has seen yet
 }
 
 // Origins are schemes with hosts and ports.

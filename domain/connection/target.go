@@ -21,6 +21,7 @@ type Target struct {
 	Wanted func(context.Context) (bool, error)
 
 	enteredFor Origins
+	former     []formerSecret
 	standIn    *url.URL
 }
 
@@ -36,7 +37,7 @@ func (s *Service) Open(ctx context.Context, t tenant.ID, id uuid.UUID) (*Target,
 	}
 	target := s.target(c, p)
 	secrets, err := fields.Get(ctx, s.Vault, s.db, c.ID)
-	target.Secrets, target.enteredFor = secrets.Values, secrets.Origins
+	target.Secrets, target.enteredFor, target.former = secrets.Values, secrets.Origins, secrets.Former
 	return target, err
 }
 
@@ -94,6 +95,9 @@ func (t *Target) URL(name string) (*url.URL, error) {
 	}
 	return t.Provider.url(name, t.Settings)
 }
+
+// InSandbox reports whether the sandbox stands in for the provider, which must then not be called.
+func (t *Target) InSandbox() bool { return t.standIn != nil }
 
 // Value returns a field's value, secret or not.
 func (t *Target) Value(f Field) string {

@@ -51,6 +51,41 @@ type State struct {
 	DeadLetters int       // that are open
 }
 
+// Condition is how a consumer is doing.
+type Condition string
+
+// The conditions.
+const (
+	UpToDate   Condition = "up_to_date"
+	CatchingUp Condition = "catching_up"
+	Retrying   Condition = "retrying"
+	Stopped    Condition = "stopped"
+	Disabled   Condition = "disabled"
+)
+
+// Condition sums the state up.
+func (s State) Condition() Condition {
+	switch {
+	case !s.Enabled:
+		return Disabled
+	case s.Stopped:
+		return Stopped
+	case s.Problem != "":
+		return Retrying
+	case s.Lag > 0:
+		return CatchingUp
+	}
+	return UpToDate
+}
+
+// NextTry returns when a consumer that is retrying is tried again, or else zero.
+func (s State) NextTry() time.Time {
+	if s.Condition() != Retrying {
+		return time.Time{}
+	}
+	return s.DueAt
+}
+
 // States returns the tenant's consumers by name, or only those with these ids.
 func (s *Service) States(ctx context.Context, t tenant.ID, ids ...uuid.UUID) (states []State, err error) {
 	if err := s.Events.Deliver(ctx); err != nil { // a destination that was just made has no consumer before that
@@ -80,6 +115,14 @@ func (s *Service) Resume(ctx context.Context, t tenant.ID, id uuid.UUID) error {
 
 // Rewind has a consumer get the tenant's events again, or skip ahead, from a time on.
 func (s *Service) Rewind(ctx context.Context, t tenant.ID, id uuid.UUID, from time.Time) error {
+	switch state, err := s.State(ctx, t, id); {
+	case err != nil:
+		return err
+	case !state.Follows:
+		return fault.New(fault.Conflict, "this agent reads only a broker's topics, and has no position in the event log")
+	case from.After(s.Now()):
+		return fault.OnField(fault.Invalid, "from", "must not be in the future")
+	}
 	position, err := s.Events.Before(ctx, t, "", from)
 	if err != nil {
 		return err
@@ -93,7 +136,8 @@ func (s *Service) restart(ctx context.Context, t tenant.ID, id uuid.UUID, positi
 	}
 	// The new turn tells a step that is under way to stop.
 	_, err := s.DB.ExecContext(ctx, `
-		UPDATE consumers SET position = ?, turn = turn + 1, due_at = ?, failures = 0, failing_since = NULL, stopped = false WHERE id = ?`, position, s.Now(), id)
+		UPDATE consumers SET position = ?, turn = turn + 1, due_at = ?, failures = 0, failing_since = NULL, problem = '', stopped = false
+		WHERE id = ?`, position, s.Now(), id)
 	return cmp.Or(err, s.queueDue(ctx))
 }
 

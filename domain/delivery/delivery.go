@@ -88,7 +88,7 @@ func (s *Service) track(ctx context.Context, tx *postgres.Tx, e event.Event, c c
 	}
 	consumer := Consumer{ID: c.ID, TenantID: e.TenantID, ProviderID: c.Provider, Name: c.Name, Enabled: c.Enabled, Follows: true, Position: e.Number, DueAt: s.Now()}
 	_, err := tx.NewInsert().Model(&consumer).On("CONFLICT (id) DO UPDATE").
-		Set("turn = consumer.turn + 1, name = excluded.name, enabled = excluded.enabled, due_at = excluded.due_at, failures = 0, failing_since = NULL, stopped = false").Exec(ctx)
+		Set("turn = consumer.turn + 1, name = excluded.name, enabled = excluded.enabled, due_at = excluded.due_at, failures = 0, failing_since = NULL, problem = '', stopped = false").Exec(ctx)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,6 +34,9 @@ const (
 	Replayed  LetterState = "replayed"
 	Discarded LetterState = "discarded"
 )
+
+// LetterStates lists them all.
+var LetterStates = []LetterState{Open, Queued, Replayed, Discarded}
 
 // DeadLetter is a message that one consumer could not deal with: an event of the log, or else a broker's record.
 type DeadLetter struct {
@@ -83,11 +87,15 @@ func (s *Service) bury(ctx context.Context, tx *postgres.Tx, c Consumer, l *Dead
 type LetterFilter struct {
 	State    LetterState
 	Consumer uuid.UUID
+	Cause    string // a part of it, in any case
 	IDs      []uuid.UUID
 }
 
 func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) bun.QueryBuilder {
-	q.Where("tenant_id = ?0 AND (?1 = '' OR state = ?1)", t, f.State)
+	q.Where("tenant_id = ?0 AND (?1 = '' OR state = ?1)", t, fault.Storable(string(f.State)))
+	if cause := strings.TrimSuffix(strings.TrimSpace(f.Cause), "."); cause != "" {
+		q.Where("strpos(lower(cause), lower(?)) > 0", fault.Storable(cause))
+	}
 	if f.Consumer != uuid.Nil {
 		q.Where("consumer_id = ?", f.Consumer)
 	}
@@ -133,6 +141,22 @@ func (s *Service) Replay(ctx context.Context, t tenant.ID, f LetterFilter) (int,
 // Discard gives up the open dead letters that match, and returns their number.
 func (s *Service) Discard(ctx context.Context, t tenant.ID, f LetterFilter) (int, error) {
 	return s.settle(ctx, t, f, Discarded)
+}
+
+// Settle is Replay or Discard.
+type Settle func(context.Context, tenant.ID, LetterFilter) (int, error)
+
+// SettleOne settles a dead letter and returns it. One that is not open is a Conflict.
+func (s *Service) SettleOne(ctx context.Context, t tenant.ID, id uuid.UUID, settle Settle) (DeadLetter, error) {
+	n, err := settle(ctx, t, LetterFilter{IDs: []uuid.UUID{id}})
+	if err != nil {
+		return DeadLetter{}, err
+	}
+	l, _, err := s.DeadLetter(ctx, t, id)
+	if err == nil && n == 0 {
+		err = fault.New(fault.Conflict, "this dead letter is %s already", l.State)
+	}
+	return l, err
 }
 
 func (s *Service) settle(ctx context.Context, t tenant.ID, f LetterFilter, state LetterState) (int, error) {

@@ -42,8 +42,13 @@ type selection struct {
 	buried bool
 }
 
+// Types returns the types and patterns in a destination's TypesField.
+func Types(settings connection.Values) []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(settings[TypesField], ",", " ")))
+}
+
 func selectionOf(settings connection.Values) selection {
-	return selection{types: strings.Fields(strings.ToLower(strings.ReplaceAll(settings[TypesField], ",", " "))), filter: settings[FilterField]}
+	return selection{types: Types(settings), filter: settings[FilterField]}
 }
 
 // wants reports whether an event is chosen. A filter that fails on it is a final RefusalError.

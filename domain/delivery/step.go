@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,6 +35,8 @@ type feeder struct {
 	target *connection.Target // nil for an agent
 	selection
 	until time.Time
+	// reached says that the destination has taken or refused an event in this step.
+	reached bool
 }
 
 // Step replays a consumer's queued dead letters, and gives it the events that it has yet to get. Two at once make one.
@@ -142,6 +145,7 @@ func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
 		}
 	}
 	if sent > 0 {
+		f.reached = true
 		f.Delivered, f.DeliveredAt, f.Failures, f.FailingSince, f.Problem = f.Delivered+int64(sent), f.Now(), 0, time.Time{}, ""
 	}
 	if done > 0 {
@@ -160,16 +164,23 @@ func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
 	return done, cmp.Or(f.commit(context.WithoutCancel(ctx), letter, failed), cause)
 }
 
-// blame decides whether the first of the events is to become a dead letter. An endpoint may answer for one event as if it were
+// blame decides whether the first of the events is to become a dead letter. An endpoint may crash on one event as if it were
 // down, so after the retries the next wanted one is tried: blame then also returns how many events behind the first that dealt with.
 func (f *feeder) blame(ctx context.Context, cause error, events []event.Event) (*deadError, int) {
 	if failed, ok := errors.AsType[*deadError](cause); ok {
 		return failed, 0
 	}
 	failed := &deadError{fault.Storable(cause.Error()), f.Failures + 1}
-	if refusal, ok := errors.AsType[*RefusalError](cause); ok && (refusal.Final || f.Failures >= retries) {
-		return failed, 0
-	} else if ok || f.Failures < retries || connection.FailureOf(cause).Status == 0 {
+	if refusal, ok := errors.AsType[*RefusalError](cause); ok {
+		if !f.FailingSince.IsZero() { // the outage is over, and its failures were not this event's
+			f.Failures, f.FailingSince, f.reached, failed.attempts = 0, time.Time{}, true, 1
+		}
+		if refusal.Final || f.Failures >= retries {
+			return failed, 0
+		}
+		return nil, 0
+	}
+	if failure := connection.FailureOf(cause); f.Failures < retries || failure.Status != http.StatusInternalServerError || failure.RetryAfter > 0 {
 		return nil, 0
 	}
 	for i, e := range events[1:] {
@@ -179,7 +190,7 @@ func (f *feeder) blame(ctx context.Context, cause error, events []event.Event) (
 			if _, err := f.sink.Send(ctx, f.target, []event.Event{e}); err != nil {
 				break
 			}
-			f.Delivered, f.DeliveredAt = f.Delivered+1, f.Now()
+			f.Delivered, f.DeliveredAt, f.reached = f.Delivered+1, f.Now(), true
 			return failed, i + 1
 		}
 	}
@@ -195,10 +206,18 @@ func (f *feeder) commit(ctx context.Context, letter *DeadLetter, failed *deadErr
 		}
 		return f.bury(ctx, tx, f.Consumer, letter, *failed)
 	})
-	if err != nil || f.target == nil {
+	// A refusal leaves the connection healthy. Else each would cause two more events, which could be refused in turn.
+	switch {
+	case err != nil || f.target == nil:
 		return err
+	case f.Stopped:
+		return f.Connections.GiveUp(ctx, f.target, f.Problem)
+	case !f.FailingSince.IsZero():
+		return f.Connections.SetHealth(ctx, f.target, f.Problem)
+	case f.reached:
+		return f.Connections.SetHealth(ctx, f.target, "")
 	}
-	return f.Connections.SetHealth(ctx, f.target, f.Problem)
+	return nil
 }
 
 // fail notes why the consumer got no further, and when it is tried again.
@@ -209,6 +228,14 @@ func (f *feeder) fail(ctx context.Context, cause error) error {
 		policy = f.sink.Policy()
 	}
 	now := f.Now()
+	if _, refused := errors.AsType[*RefusalError](cause); refused { // soon, as the events behind it are waiting
+		f.Failures, f.Problem = f.Failures+1, explained.Message
+		f.DueAt = now.Add(min(policy.Pause(f.Failures), time.Second<<f.Failures))
+		return f.commit(ctx, nil, nil)
+	}
+	if f.FailingSince.IsZero() {
+		f.Failures = 0 // they were refusals
+	}
 	f.Failures, f.FailingSince, f.Problem = f.Failures+1, cmp.Or(f.FailingSince, now), explained.Message
 	f.DueAt = now.Add(max(policy.Pause(f.Failures), min(explained.RetryAfter, 24*time.Hour)))
 	if f.Stopped = errors.Is(cause, ErrGone) || (policy.Patience > 0 && now.Sub(f.FailingSince) >= policy.Patience); f.Stopped {

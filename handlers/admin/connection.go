@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -20,11 +23,12 @@ type connectionPages struct {
 	connections *connection.Service
 	permissions *permission.Service
 	bills       *billing.Service
+	events      *event.Log
 }
 
 // Connections registers the pages of connections.
-func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service, bills *billing.Service) {
-	p := connectionPages{connections, permissions, bills}
+func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service, bills *billing.Service, events *event.Log) {
+	p := connectionPages{connections, permissions, bills, events}
 	s.route(readers, "GET /connections", p.list)
 	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
 	s.route(editors, "POST /connections/:id/test", func(r *request) error {
@@ -37,6 +41,13 @@ func (s *Site) Connections(connections *connection.Service, drivers connection.D
 	s.route(editors, "POST /connections/:id/run", func(r *request) error {
 		c, err := connections.RunNow(r.ctx, r.tenant, r.id())
 		return r.finish(err, connectionPath(c), "The run has started.")
+	})
+	s.route(editors, "POST /connections/:id/secret", func(r *request) error {
+		c, err := connections.RotateSecret(r.ctx, r.tenant, r.id())
+		if err != nil {
+			return err
+		}
+		return r.show(page.SigningSecret(c, true))
 	})
 	s.route(editors, "GET /connections/new", p.newForm)
 	s.route(editors, "POST /connections", p.create)
@@ -61,6 +72,13 @@ func (p connectionPages) view(r *request, c connection.Connection) (v page.Conne
 	v.Connection = c
 	if v.Provider, err = p.connections.Provider(r.ctx, c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
 		v.CallbackURL = p.permissions.CallbackURL(c.ProviderID)
+	}
+	if err != nil || v.Provider.Category != connection.Destination {
+		return v, err
+	}
+	definitions, err := p.events.Definitions(r.ctx, r.tenant)
+	for _, d := range definitions {
+		v.EventTypes = append(v.EventTypes, kit.Option{Value: strings.ToLower(d.Name), Label: d.Name, Help: d.Description})
 	}
 	return v, err
 }
@@ -127,6 +145,9 @@ func (p connectionPages) create(r *request) error {
 	if err != nil {
 		return r.refuse(connectionForm(v, "/connections"), err)
 	}
+	if c.NewSecret != "" {
+		return r.show(page.SigningSecret(c, false))
+	}
 	return r.done(connectionPath(c), "The connection is saved.")
 }
 
@@ -168,6 +189,9 @@ func storedValues(v page.ConnectionView) kit.Form {
 	values := url.Values{"name": {v.Name}}
 	for _, f := range v.Provider.Fields {
 		values.Set(page.FieldPrefix+f.Name, cmp.Or(v.Settings[f.Name], f.Default))
+		if page.ChoosesEvents(v.Provider, f) {
+			values[page.FieldPrefix+f.Name] = delivery.Types(v.Settings)
+		}
 	}
 	return kit.Form{Values: values}
 }
@@ -176,6 +200,9 @@ func enteredValues(r *request, provider connection.Provider) connection.Edit {
 	edit := connection.Edit{Name: new(r.FormValue("name")), Values: connection.Values{}}
 	for _, f := range provider.Fields {
 		edit.Values[f.Name] = r.FormValue(page.FieldPrefix + f.Name)
+		if page.ChoosesEvents(provider, f) {
+			edit.Values[f.Name] = strings.Join(r.form(nil).Values[page.FieldPrefix+f.Name], ", ")
+		}
 	}
 	return edit
 }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
@@ -12,7 +13,9 @@ import (
 )
 
 // Dashboard registers the first page.
-func (s *Site) Dashboard(permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service, invoices *invoice.Service) {
+func (s *Site) Dashboard(
+	permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service, invoices *invoice.Service, deliveries *delivery.Service,
+) {
 	s.route(members, "GET /", func(r *request) (err error) {
 		var v page.DashboardView
 		if v.Connections, err = connections.List(r.ctx, r.tenant); err != nil {
@@ -36,6 +39,9 @@ func (s *Site) Dashboard(permissions *permission.Service, connections *connectio
 			return err
 		}
 		if v.Inbox, err = invoices.Inbox(r.ctx, r.tenant); err != nil {
+			return err
+		}
+		if v.Destinations, err = deliveries.States(r.ctx, r.tenant); err != nil {
 			return err
 		}
 		if r.session.User.Operator {

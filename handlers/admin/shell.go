@@ -37,6 +37,10 @@ var menu = []struct {
 		{members, "Health", "/health", kit.IconHeart},
 		{readers, "Calls", "/calls", kit.IconActivity},
 	}},
+	{"Delivery", []menuItem{
+		{readers, "Destinations", "/destinations", kit.IconSend},
+		{readers, "Dead letters", "/dead-letters", kit.IconAlert},
+	}},
 	{"Access", []menuItem{
 		{admins, "Users", "/users", kit.IconUsers},
 		{members, "Connect button", "/button", kit.IconPlug},

@@ -15,17 +15,18 @@ import (
 
 // Connector is a connection to a provider.
 type Connector struct {
-	ID           uuid.UUID           `json:"id"`
-	Provider     string              `json:"provider"`
-	Category     connection.Category `json:"category"`
-	Name         string              `json:"name"`
-	Enabled      bool                `json:"enabled"`
-	Settings     connection.Values   `json:"settings" doc:"The fields that are not secret"`
-	Failure      string              `json:"failure,omitempty" doc:"Why its calls fail"`
-	FailingSince time.Time           `json:"failingSince,omitzero" required:"false"`
-	Series       string              `json:"series,omitempty" doc:"The key of the price series that it fills"`
-	LastRun      time.Time           `json:"lastRun,omitzero" required:"false" doc:"When a run last ended well"`
-	NextRun      time.Time           `json:"nextRun,omitzero" required:"false"`
+	ID            uuid.UUID           `json:"id"`
+	Provider      string              `json:"provider"`
+	Category      connection.Category `json:"category"`
+	Name          string              `json:"name"`
+	Enabled       bool                `json:"enabled"`
+	Settings      connection.Values   `json:"settings" doc:"The fields that are not secret"`
+	Failure       string              `json:"failure,omitempty" doc:"Why its calls fail"`
+	FailingSince  time.Time           `json:"failingSince,omitzero" required:"false"`
+	Series        string              `json:"series,omitempty" doc:"The key of the price series that it fills"`
+	LastRun       time.Time           `json:"lastRun,omitzero" required:"false" doc:"When a run last ended well"`
+	NextRun       time.Time           `json:"nextRun,omitzero" required:"false"`
+	SigningSecret string              `json:"signingSecret,omitempty" doc:"Only in the reply to the request that made it"`
 }
 
 // ConnectorChange is a change to a connection. What is left out stays as it is.
@@ -60,7 +61,7 @@ type Verdict struct {
 }
 
 func toConnector(c connection.Connection, p connection.Provider) Connector {
-	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt}
+	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt, c.NewSecret}
 }
 
 // Connectors registers the routes of connections.
@@ -109,6 +110,10 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 
 	route(a, tag, "POST /external-connectors/{id}/run", "Run a connection now", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {
 		return one(ctx)(connections.RunNow(ctx, t, in.id()))
+	})
+
+	route(a, tag, "POST /external-connectors/{id}/secret", "Rotate a signing secret", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {
+		return one(ctx)(connections.RotateSecret(ctx, t, in.id()))
 	})
 
 	route(a, tag, "POST /external-connectors/{id}/test", "Test a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Verdict, error) {

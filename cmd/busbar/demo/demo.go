@@ -116,6 +116,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if _, err := d.tenant(ctx, a, OtherTenant, &d.OtherTenantAPIKey); err != nil {
 		return err
 	}
+	if err := fillDestinations(ctx, a, first); err != nil {
+		return fmt.Errorf("destinations: %w", err)
+	}
 	if err := fillMarkets(ctx, a, first); err != nil {
 		return fmt.Errorf("markets: %w", err)
 	}

@@ -214,6 +214,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.API(h.A.Key).Send(http.MethodPost, "/v1/permissions/"+waiting.ID.String()+"/terminate", "").Want(http.StatusOK)
 	h.Installation().Connect(market.OTEElectricity, "OTE", week)
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
+	addDeadLetters(h, "Alpha's hook", 1)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
