@@ -153,10 +153,33 @@ func (s *Service) matchWaiting(ctx context.Context, tx *postgres.Tx, e event.Eve
 // MoveMeter moves a meter's invoices to the one that it is being merged into, which must have its identifiers by now.
 func (s *Service) MoveMeter(ctx context.Context, tx *postgres.Tx, t tenant.ID, from, into uuid.UUID) error {
 	return s.withLedger(ctx, tx, t, func(l *ledger) error {
+		_, err := tx.ExecContext(ctx, "UPDATE invoices SET meter_ids = array_replace(meter_ids, ?2, ?3) WHERE tenant_id = ?0 AND status = ?1 AND ?2 = ANY(meter_ids)", t, Conflict, from, into)
+		if err != nil {
+			return err
+		}
 		return l.revisit(ctx, func(inv *Invoice) {
-			if i := slices.Index(inv.MeterIDs, from); i >= 0 {
-				inv.MeterIDs[i] = into
+			for i, id := range inv.MeterIDs {
+				if id == from {
+					inv.MeterIDs[i] = into
+				}
 			}
 		}, "id IN (SELECT invoice_id FROM invoice_shares WHERE meter_id = ?)", from)
+	})
+}
+
+// ReleaseMeter has a meter's invoices wait for another. It is about to be deleted, and must have lost its identifiers by now.
+func (s *Service) ReleaseMeter(ctx context.Context, tx *postgres.Tx, t tenant.ID, id uuid.UUID) error {
+	return s.MoveMeter(ctx, tx, t, id, uuid.Nil) // a chosen meter that does not exist is dropped
+}
+
+// Flag puts a warning on those of the invoices that are in the books, and announces it. They stay there.
+func (s *Service) Flag(ctx context.Context, tx *postgres.Tx, t tenant.ID, ids []uuid.UUID, warning string) error {
+	return s.withLedger(ctx, tx, t, func(l *ledger) error {
+		invoices, err := l.load(ctx, "id = ANY(?) AND status IN (?, ?)", pgdialect.Array(ids), Matched, Unmatched)
+		for _, inv := range invoices {
+			inv.warn("%s", warning)
+			l.touch(inv).flagged = true
+		}
+		return err
 	})
 }

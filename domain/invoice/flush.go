@@ -107,7 +107,7 @@ func (l *ledger) announce(ctx context.Context, changes []*change, was map[uuid.U
 		case after && !c.quiet:
 			kinds = append(kinds, Changed)
 		}
-		if c.Status == Conflict && was[c.ID] != Conflict && !c.removed {
+		if c.flagged || c.Status == Conflict && was[c.ID] != Conflict && !c.removed {
 			kinds = append(kinds, Flagged)
 		}
 		for _, kind := range kinds {

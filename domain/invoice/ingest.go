@@ -97,7 +97,7 @@ func (inv *Invoice) state(d Document) (err error) {
 		return err
 	}
 	// Totals that were worked out would differ from those of a source that says more.
-	stated := statement{Currency: inv.Currency, Totals: d.Totals}
+	stated := statement{Kind: inv.Kind, Currency: inv.Currency, Totals: d.Totals}
 	stated.Gross = inv.Gross
 	for _, a := range stated.each() {
 		*a = inv.signed(*a)
@@ -108,13 +108,14 @@ func (inv *Invoice) state(d Document) (err error) {
 
 // statement is one set of amounts that has come under an invoice's number. The first is its own.
 type statement struct {
+	Kind     Kind   `json:"kind"`
 	Currency string `json:"currency"`
 	Totals
 	Disputed bool `json:"disputed,omitempty"`
 }
 
 func (a statement) agrees(b statement) bool {
-	return a.Currency == b.Currency && a.Gross.agrees(b.Gross) && a.Net.agrees(b.Net) && a.VAT.agrees(b.VAT) && a.Payable.agrees(b.Payable)
+	return (a.Kind == Regular) == (b.Kind == Regular) && a.Currency == b.Currency && a.Gross.agrees(b.Gross) && a.Net.agrees(b.Net) && a.VAT.agrees(b.VAT) && a.Payable.agrees(b.Payable)
 }
 
 // repeats reports whether two invoices of one supplier and number are the same. They are not if they are for different meters.
@@ -162,6 +163,10 @@ func (l *ledger) enter(inv *Invoice) Outcome {
 		disputed.Disputed = true
 		rival.Seen = append(rival.Seen, disputed)
 		inv.Status, inv.RepeatOf, inv.Shares, inv.Waiting, inv.CostNet, inv.CostGross = Conflict, rival.ID, nil, nil, "", ""
+		if (inv.Kind == Regular) != (rival.Kind == Regular) {
+			inv.warn("One of the two documents with this number is an advance or a pro-forma, which is not cost, and the other is an invoice.")
+		}
+		l.books[inv.key()] = append(l.books[inv.key()], inv)
 		l.touch(rival)
 		l.save(inv)
 		return Outcome{Differs, inv.ID, inv.Status, inv.Number, nil}
@@ -169,6 +174,7 @@ func (l *ledger) enter(inv *Invoice) Outcome {
 		l.remove(inv)
 		for _, flagged := range l.books[inv.key()] {
 			if flagged.RepeatOf == rival.ID && flagged.Seen[0].agrees(inv.Seen[0]) {
+				l.passFiles(inv, flagged)
 				return Outcome{Differs, flagged.ID, flagged.Status, inv.Number, nil}
 			}
 		}
@@ -177,9 +183,14 @@ func (l *ledger) enter(inv *Invoice) Outcome {
 	// A repeat overwrites nothing, but it can bring a file or a meter that the first lacked.
 	l.passFiles(inv, rival)
 	l.remove(inv)
-	if rival.Status == Unmatched && inv.Status == Matched {
-		rival.DeliveryPoints, rival.MeterIDs = append(rival.DeliveryPoints, inv.DeliveryPoints...), inv.MeterIDs
+	if rival.Status == Unmatched && (inv.Status == Matched || len(rival.DeliveryPoints) == 0 && len(inv.DeliveryPoints) > 0) {
+		rival.DeliveryPoints, rival.MeterIDs = append(rival.DeliveryPoints, inv.DeliveryPoints...), slices.Clone(inv.MeterIDs)
 		rival.gatherPoints()
+		if rival.match(l.meters); rival.Status == Unmatched { // the repeat may name its meters only in its text
+			for _, share := range inv.Shares {
+				rival.MeterIDs = append(rival.MeterIDs, share.MeterID)
+			}
+		}
 		l.enter(rival)
 	}
 	return Outcome{Repeated, rival.ID, rival.Status, inv.Number, nil}

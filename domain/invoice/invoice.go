@@ -96,7 +96,7 @@ var (
 	Created = event.Define[Notice]("invoice.created", "invoices", "An invoice has entered the books.")
 	Changed = event.Define[Notice]("invoice.changed", "invoices", "An invoice in the books has changed.")
 	Removed = event.Define[Notice]("invoice.removed", "invoices", "An invoice has left the books.")
-	Flagged = event.Define[Notice]("invoice.flagged", "invoices", "An invoice has come again with other amounts.")
+	Flagged = event.Define[Notice]("invoice.flagged", "invoices", "An invoice has come again with other amounts, or its supplier has withdrawn it.")
 )
 
 func (inv *Invoice) notice() Notice {

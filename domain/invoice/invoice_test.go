@@ -12,6 +12,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -205,6 +206,7 @@ func TestBilledEnergyCountsRecurringLinesOnce(t *testing.T) {
 		{[]invoice.Amount{"700", "300", "700", "300"}, "1000"},
 		{[]invoice.Amount{"700", "300", "700", "300", "1000"}, "1000"},
 		{[]invoice.Amount{"700", "300", "600", "400", "1000", "-200"}, "1000"},
+		{[]invoice.Amount{"800", "800", "800", "543"}, "800"},
 	} {
 		inv := b.add(invoice.Added, bill(fmt.Sprint(i), func(d *invoice.Document) {
 			d.Lines = []invoice.Line{{Quantity: "12", Unit: "MON"}}
@@ -214,6 +216,86 @@ func TestBilledEnergyCountsRecurringLinesOnce(t *testing.T) {
 		}))
 		require.Equal(t, tc.want, inv.Shares[0].Energy, tc.quantities)
 	}
+}
+
+func TestTheEnergyOfSuccessivePeriodsAddsUp(t *testing.T) {
+	t.Parallel()
+	b := open(t)
+	b.meter(ean)
+	months := func(quantities ...invoice.Amount) (lines []invoice.Line) {
+		for i, q := range quantities {
+			month := calendar.Date(fmt.Sprintf("2026-%02d-", i+1))
+			lines = append(lines, invoice.Line{Quantity: q, Unit: "kWh", PeriodStart: month + "01", PeriodEnd: month + "28"})
+		}
+		return lines
+	}
+	for i, lines := range [][]invoice.Line{
+		months("200", "200", "200"),
+		months("100", "200", "300"),
+		append(months("100", "200", "300"), months("100", "200", "300")...),
+		append(months("100", "200", "300"), invoice.Line{Quantity: "0.6", Unit: "MWh"}),
+		append(months("250", "350"), invoice.Line{Quantity: "600", Unit: "kWh", PeriodStart: "2026-01-01", PeriodEnd: "2026-02-28"}),
+	} {
+		require.EqualValues(t, "600", b.add(invoice.Added, bill(fmt.Sprint(i), func(d *invoice.Document) { d.Lines = lines })).Shares[0].Energy, i)
+	}
+}
+
+func TestSuppliersAreToldApartAndStayMerged(t *testing.T) {
+	t.Parallel()
+	b := open(t)
+	north := b.add(invoice.Added, bill("1", by(invoice.Party{Name: "Nord", VATID: "DE111111111", RegistrationID: "HRB 1234"})))
+	b.add(invoice.Added, bill("1", by(invoice.Party{Name: "Süd", VATID: "DE222222222", RegistrationID: "HRB 1234"})))
+	b.add(invoice.Repeated, bill("1", by(invoice.Party{Name: "Nord", VATID: "DE333333333", RegistrationID: "HRB 1234"})))
+	b.add(invoice.Added, bill("1", by(invoice.Party{VATID: "NL809561074B01"})))
+	b.add(invoice.Repeated, bill("1", by(invoice.Party{VATID: "8095.61.074.B01"})))
+
+	branch := by(invoice.Party{Name: "Nord Wien", VATID: "ATU44444444"})
+	require.NoError(t, b.Invoices.MergeSuppliers(t.Context(), b.A.ID, b.add(invoice.Added, bill("2", branch)).SupplierID, north.SupplierID))
+	b.add(invoice.Repeated, bill("2", branch))
+}
+
+func TestAnInvoiceIsNotLostBehindItsProForma(t *testing.T) {
+	t.Parallel()
+	b := open(t)
+	b.add(invoice.Added, bill("1", func(d *invoice.Document) { d.Kind = invoice.ProForma }))
+	twice := b.ingest(bill("1"), bill("1", with("pdf")))
+	require.Equal(t, invoice.Conflict, twice[0].Status)
+	require.Equal(t, twice[0], twice[1])
+	o, err := b.Invoices.Accept(t.Context(), b.A.ID, twice[0].ID)
+	require.NoError(t, err)
+	require.Len(t, b.get(o.ID).Files, 1)
+	require.EqualValues(t, "121.00", b.sum(invoice.Filter{}).Gross)
+}
+
+func TestARepeatTellsWhichMeterItIsFor(t *testing.T) {
+	t.Parallel()
+	b := open(t)
+	first := b.add(invoice.Added, bill("1", at()))
+	b.add(invoice.Repeated, bill("1"))
+	b.meter(ean)
+	require.Equal(t, invoice.Matched, b.get(first.ID).Status, "the meter came last")
+
+	b.meter("AB-1234567")
+	b.add(invoice.Added, bill("2", at()))
+	require.Equal(t, invoice.Matched, b.add(invoice.Repeated, bill("2", at(), func(d *invoice.Document) { d.Text = "Site ab-1234567" })).Status)
+}
+
+func TestInvoicesOutliveTheirMeter(t *testing.T) {
+	t.Parallel()
+	b := open(t)
+	old, kept := b.meter("old"), b.meter(ean)
+	chosen := func(d *invoice.Document) { d.DeliveryPoints, d.MeterIDs = nil, []uuid.UUID{old} }
+	named, assigned := b.add(invoice.Added, bill("1")), b.add(invoice.Added, bill("2", chosen))
+	dearer := b.add(invoice.Differs, bill("2", chosen, costing("200")))
+	require.NoError(t, b.Meters.Merge(t.Context(), b.A.ID, old, kept))
+	_, err := b.Invoices.Accept(t.Context(), b.A.ID, dearer.ID)
+	require.NoError(t, err)
+	require.EqualValues(t, "321.00", b.sum(invoice.Filter{MeterID: kept}).Gross)
+
+	require.NoError(t, b.DB.InTx(t.Context(), func(tx *postgres.Tx) error { return b.Meters.Delete(t.Context(), tx, b.A.ID, kept) }))
+	require.Equal(t, invoice.Unmatched, b.get(assigned.ID).Status)
+	again := b.meter(ean)
+	require.Equal(t, again, b.get(named.ID).Shares[0].MeterID)
 }
 
 func TestTheInbox(t *testing.T) {

@@ -41,7 +41,7 @@ func (inv *Invoice) key() bookKey { return bookKey{inv.SupplierID, inv.NumberKey
 
 type change struct {
 	*Invoice
-	removed, quiet bool
+	removed, quiet, flagged bool
 }
 
 func (s *Service) inLedger(ctx context.Context, t tenant.ID, fn func(*ledger) error) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
@@ -160,46 +159,4 @@ func (inv *Invoice) share(id uuid.UUID, parts []Part, lines []Line, alone bool) 
 func (p *Part) add(other Part) {
 	p.PeriodStart, p.PeriodEnd = min(cmp.Or(p.PeriodStart, other.PeriodStart), cmp.Or(other.PeriodStart, p.PeriodStart)), max(p.PeriodEnd, other.PeriodEnd)
 	p.Energy, p.Net, p.Gross = p.Energy.plus(other.Energy), p.Net.plus(other.Net), p.Gross.plus(other.Gross)
-}
-
-var kWhPlaces = map[string]int32{"wh": -3, "whr": -3, "kwh": 0, "mwh": 3, "gwh": 6}
-
-// billedEnergy works out the kWh that some lines bill. The same kWh recur on supply, grid and tax lines, so each quantity of
-// a period counts once, and one that is the sum of others stands for them. Quantities against the majority's sign, such as export, are left out.
-func billedEnergy(lines []Line) Amount {
-	var quantities []decimal.Decimal
-	var sum decimal.Decimal
-	seen := map[string]bool{}
-	for _, l := range lines {
-		places, energy := kWhPlaces[strings.ToLower(strings.Trim(l.Unit, ". "))]
-		kWh := l.Quantity.Decimal().Shift(places)
-		if key := string(l.PeriodStart+l.PeriodEnd) + " " + kWh.String(); energy && !kWh.IsZero() && !seen[key] {
-			quantities, sum, seen[key] = append(quantities, kWh), sum.Add(kWh), true
-		}
-	}
-	quantities = slices.DeleteFunc(quantities, func(q decimal.Decimal) bool { return q.Sign() != sum.Sign() })
-	if len(quantities) == 0 {
-		return ""
-	}
-	slices.SortFunc(quantities, func(a, b decimal.Decimal) int { return a.Abs().Cmp(b.Abs()) })
-	largest, others := quantities[len(quantities)-1], quantities[:len(quantities)-1]
-	rest := decimal.Sum(decimal.Zero, others...)
-	if len(others) > 1 && (rest.Mod(largest).IsZero() || (len(others) <= 12 && someAddUp(others, largest))) {
-		return Amount(largest.String())
-	}
-	return Amount(rest.Add(largest).String())
-}
-
-// someAddUp reports whether two or more of the quantities add up to the total.
-func someAddUp(quantities []decimal.Decimal, total decimal.Decimal) bool {
-	var sums []decimal.Decimal
-	for _, q := range quantities {
-		for _, sum := range sums {
-			if sums = append(sums, sum.Add(q)); sum.Add(q).Equal(total) {
-				return true
-			}
-		}
-		sums = append(sums, q)
-	}
-	return false
 }

@@ -3,6 +3,7 @@ package invoice
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -70,11 +71,18 @@ func (s *Supplier) is(p Party, key string) bool {
 	if strings.HasPrefix(key, "name ") {
 		return !vatDiffers && !numberDiffers
 	}
-	country := func(id string) string {
-		return strings.TrimSuffix(strings.TrimRight(bare(id), "0123456789"), national(id))
+	if key != "id "+national(p.VATID) && vatDiffers { // registers overlap: each German court has an HRB 1234
+		return slices.Contains(s.Keys, "name "+bare(p.Name))
+	}
+	if key != "id "+national(s.VATID) && key != "id "+national(s.RegistrationID) { // a further number, learnt or merged
+		return true
 	}
 	return !differ(country(s.VATID), country(p.VATID)) || !numberDiffers && s.RegistrationID != "" && p.RegistrationID != ""
 }
+
+var countryPrefix = regexp.MustCompile(`^[a-z]{2}`)
+
+func country(vatID string) string { return countryPrefix.FindString(bare(vatID)) }
 
 // learn adds what a party says of the supplier, and reports whether that is new.
 func (s *Supplier) learn(p Party) bool {

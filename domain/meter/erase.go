@@ -10,8 +10,22 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
+// A Releaser frees another package's records from a meter that is about to be deleted, and has no identifiers any more.
+type Releaser func(ctx context.Context, tx *postgres.Tx, t tenant.ID, id uuid.UUID) error
+
+// OnDelete adds to what Delete calls. Call it before the Service is in use.
+func (s *Service) OnDelete(release Releaser) { s.releasers = append(s.releasers, release) }
+
 // Delete removes a meter with all its readings and corrections. Repeating it changes nothing.
-func (*Service) Delete(ctx context.Context, tx *postgres.Tx, t tenant.ID, id uuid.UUID) error {
+func (s *Service) Delete(ctx context.Context, tx *postgres.Tx, t tenant.ID, id uuid.UUID) error {
+	if _, err := tx.ExecContext(ctx, "DELETE FROM meter_identifiers WHERE tenant_id = ? AND meter_id = ?", t, id); err != nil {
+		return err
+	}
+	for _, release := range s.releasers {
+		if err := release(ctx, tx, t, id); err != nil {
+			return err
+		}
+	}
 	_, err := tx.ExecContext(ctx, "DELETE FROM meters WHERE tenant_id = ? AND id = ?", t, id)
 	return err
 }

@@ -83,10 +83,11 @@ func requireOneOf[T ~string](c *fault.Checks, field string, value T, allowed []T
 
 // Service keeps meters and their readings.
 type Service struct {
-	db     *postgres.DB
-	events *event.Log
-	now    func() time.Time
-	movers []Mover
+	db        *postgres.DB
+	events    *event.Log
+	now       func() time.Time
+	movers    []Mover
+	releasers []Releaser
 }
 
 // NewService returns a Service that dates new meters and corrections by now.
