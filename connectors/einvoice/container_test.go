@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -179,4 +180,32 @@ func TestDamagedFilesGiveADocumentOrAFault(t *testing.T) {
 			}
 		}
 	}
+}
+
+// packedPDF has object streams of one object each, padded to a size.
+func packedPDF(streams, size int) []byte {
+	body := "%PDF-1.7\n"
+	table := []byte{0, 0, 0, 0, 0, 0}
+	list := func(kind byte, at int) {
+		table = append(binary.BigEndian.AppendUint32(append(table, kind), uint32(at)), 0)
+	}
+	for i := range streams {
+		var packed bytes.Buffer
+		w := zlib.NewWriter(&packed)
+		_, _ = fmt.Fprintf(w, "%-8d0 <</Type/Catalog>>%s", 2*i+1, strings.Repeat(" ", size))
+		_ = w.Close()
+		list(2, 2*i+2)
+		list(1, len(body))
+		body += fmt.Sprintf("%d 0 obj\n<</Type/ObjStm/N 1/First 10/Filter/FlateDecode/Length %d>>\nstream\n%s\nendstream\nendobj\n", 2*i+2, packed.Len(), &packed)
+	}
+	list(1, len(body))
+	return fmt.Appendf(nil, "%s%d 0 obj\n<</Type/XRef/Size %d/W[1 4 1]/Root 1 0 R/Length %d>>\nstream\n%s\nendstream\nendobj\nstartxref\n%d\n%%%%EOF\n",
+		body, 2*streams+1, 2*streams+2, len(table), table, len(body))
+}
+
+func TestPackedObjectsCountAsUnpacked(t *testing.T) {
+	small := einvoice.Decode("a.pdf", packedPDF(3, 100))[0]
+	require.True(t, small.Document.NoData)
+	require.Empty(t, small.Document.Warnings)
+	require.ErrorContains(t, einvoice.Decode("a.pdf", packedPDF(3, invoice.MaxFileBytes/3+1))[0].Err, "unpacks to more")
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
+// maxObjectIndex bounds the index of one object stream, which is unpacked as the PDF is opened.
+const maxObjectIndex = 1 << 20
+
 func isPDF(data []byte) bool { return bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) }
 
 // pdf reads the invoice that a PDF embeds. The other embedded files are its attachments.
@@ -66,7 +69,11 @@ func (b *budget) embeddedFiles(data []byte) (files []file, warnings []string, er
 	config := model.NewStatelessConfiguration()
 	config.Limits.MaxDecodeBytes, config.Limits.MaxStreamBytes = invoice.MaxFileBytes, invoice.MaxFileBytes
 	config.Limits.MaxObjectCount, config.Limits.MaxXRefEntries = maxElements, maxElements
+	config.Limits.MaxObjectStreamFirst = maxObjectIndex
 	pdf, err := pdfcpu.Read(context.Background(), bytes.NewReader(data), config)
+	if err == nil {
+		err = b.takeObjectStreams(pdf)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,6 +111,20 @@ func (b *budget) embeddedFiles(data []byte) (files []file, warnings []string, er
 		}
 	}
 	return files, warnings, nil
+}
+
+// takeObjectStreams draws on the budget for the packed objects. pdfcpu unpacks them on first use, under a far higher limit of its own.
+func (b *budget) takeObjectStreams(pdf *model.Context) error {
+	for _, entry := range pdf.Table {
+		if stream, ok := entry.Object.(types.ObjectStreamDict); ok {
+			err := stream.DecodeWithLimit(int64(b.bytes) + 1) // a copy, which is not kept
+			if b.bytes -= len(stream.Content); b.bytes < 0 || errors.Is(err, filter.ErrDecodeLimitExceeded) {
+				b.bytes = 0
+				return errUnpacked
+			}
+		}
+	}
+	return nil
 }
 
 // fileSpecifications returns those in the tree of embedded files, and the associated files. A malformed entry reads as an empty one.
