@@ -31,6 +31,7 @@ var columns = []sheet.Column{
 	column("gross", false, "gross amount,gross total,amount gross,total gross,total incl VAT,amount incl VAT,total with tax,total with VAT,Brutto,Bruttobetrag,Betrag brutto,"+
 		"celkem s DPH,částka s DPH,cena s DPH,celkem vč. DPH,s DPH,total amount,total,Rechnungsbetrag,Gesamtbetrag,celkem,amount,Betrag,částka"),
 	column("advances", false, "advances paid,prepaid,prepayments,deposits,Abschläge,Anzahlungen,Vorauszahlungen,zálohy,zaplacené zálohy,uhrazené zálohy"),
+	column("rounding", false, "rounding amount,Rundung,Rundungsbetrag,zaokrouhlení"),
 	column("payable", false, "amount payable,amount due,balance due,to pay,Zahlbetrag,zu zahlen,k úhradě,celkem k úhradě,částka k úhradě,doplatek"),
 	column("energy", false, "kWh,energy kWh,consumption kWh,Verbrauch kWh,spotřeba kWh,MWh,energy MWh,consumption MWh,Verbrauch MWh,spotřeba MWh,billed energy,consumption,usage,Verbrauch,spotřeba"),
 	column("deliveryPoints", false, "delivery point,EAN,EIC,EAN/EIC,MaLo-ID,MaLo,Marktlokation,Zählpunkt,EAN OM,metering point,supply point,POD,MPAN,meter ID,meter identifier,"+

@@ -128,7 +128,10 @@ func addUp(whole *invoice.Document, rows []invoice.Document) {
 			part.Net, part.Gross = d.Net, d.Gross
 		}
 		if t := &whole.Totals; i == 0 || !repeated {
-			*t = invoice.Totals{Net: sum(t.Net, d.Net), VAT: sum(t.VAT, d.VAT), Gross: sum(t.Gross, d.Gross), Advances: sum(t.Advances, d.Advances), Payable: sum(t.Payable, d.Payable)}
+			*t = invoice.Totals{
+				Net: sum(t.Net, d.Net), VAT: sum(t.VAT, d.VAT), Gross: sum(t.Gross, d.Gross),
+				Advances: sum(t.Advances, d.Advances), Rounding: sum(t.Rounding, d.Rounding), Payable: sum(t.Payable, d.Payable),
+			}
 		}
 		if len(d.DeliveryPoints) == 1 {
 			part.DeliveryPoint = d.DeliveryPoints[0]

@@ -55,13 +55,13 @@ func ExportInvoices(c echo.Context, invoices *invoice.Service, t tenant.ID, f in
 		out := csv.NewWriter(w)
 		_ = out.Write([]string{ // only buffered, and Error reports it
 			"supplier", "vatId", "registrationId", "number", "kind", "creditNote", "issuedOn", "dueOn", "periodStart", "periodEnd",
-			"currency", "net", "vat", "gross", "advances", "payable", "energy", "deliveryPoints", "status",
+			"currency", "net", "vat", "gross", "advances", "rounding", "payable", "energy", "deliveryPoints", "status",
 		})
 		err := invoices.Each(c.Request().Context(), t, f, func(inv *invoice.Invoice) error {
 			return out.Write([]string{
 				Cell(inv.Supplier.Name), Cell(inv.Supplier.VATID), Cell(inv.Supplier.RegistrationID), Cell(inv.Number), string(inv.Kind), strconv.FormatBool(inv.CreditNote),
 				string(inv.IssuedOn), string(inv.DueOn), string(inv.PeriodStart), string(inv.PeriodEnd),
-				inv.Currency, string(inv.Net), string(inv.VAT), string(inv.Gross), string(inv.Advances), string(inv.Payable), string(inv.Energy),
+				inv.Currency, string(inv.Net), string(inv.VAT), string(inv.Gross), string(inv.Advances), string(inv.Rounding), string(inv.Payable), string(inv.Energy),
 				Cell(strings.Join(inv.DeliveryPoints, "|")), string(inv.Status),
 			})
 		})

@@ -184,9 +184,25 @@ func TestInvoiceTextStaysText(t *testing.T) {
 	export := pages.Get("/invoices/export").Want(200).Body
 	rows, err := csv.NewReader(strings.NewReader(export)).ReadAll()
 	require.NoError(t, err)
-	require.Equal(t, "'=1+1 <script>x</script>,,,'@7,invoice,true,2026-02-03,,,,EUR,,,-5.00,,-5.00,,a1|b2,unmatched", strings.Join(rows[1], ","))
+	require.Equal(t, "'=1+1 <script>x</script>,,,'@7,invoice,true,2026-02-03,,,,EUR,,,-5.00,,,-5.00,,a1|b2,unmatched", strings.Join(rows[1], ","))
 	again := hub.JSON[api.InvoiceImport](c.Upload("/v1/invoices/import", []byte(export)).Want(200))
 	require.Equal(t, inv.ID, again.Results[0].ID, "an export reads back as the same invoice")
+}
+
+func TestAnExportCanBeImportedAgain(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	own, other := h.API(h.A.Key), h.API(h.B.Key)
+	postInvoice(own, "Volt; Söhne, \"Nord\"", "007", "120.60", `, "net": "99.67", "advances": "100", "rounding": "0.40", "energy": "123.456", "deliveryPoints": ["`+shopEAN+`"]`)
+	postInvoice(own, "Volt", "1E5", "1.234", `, "creditNote": true, "periodStart": "2026-01-01", "periodEnd": "2026-01-31", "deliveryPoints": ["a1"]`)
+	postInvoice(own, "Volt", "1E5", "5", `, "kind": "proForma", "deliveryPoints": ["b2", "c3"]`)
+	export := func(c *hub.Client) string { return c.Get("/v1/invoices/export").Want(200).Body }
+	first := export(own)
+	own.Upload("/v1/invoices/import", []byte(first)).Want(200)
+	require.Equal(t, 3, h.Count("invoices"))
+	other.Upload("/v1/invoices/import", []byte(first)).Want(200)
+	require.ElementsMatch(t, strings.Split(first, "\n"), strings.Split(export(other), "\n"))
+	require.Zero(t, h.Count("invoices WHERE cardinality(warnings) > 0"))
 }
 
 // invoiceForm returns what a browser would send from the page, and where to.
