@@ -34,7 +34,7 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer peers.Close()
+	defer func() { _ = peers.Close() }()
 	c.AllowAddress = append(c.AllowAddress, peers.Addresses()...)
 	group, ctx := errgroup.WithContext(ctx)
 	standingIn, stopSandbox := context.WithCancel(context.WithoutCancel(ctx))
