@@ -17,8 +17,9 @@ CREATE TABLE billing_records (
     raw           bytea, -- as listed; NULL once it is stored
     call_id       uuid NOT NULL,
     pending       boolean NOT NULL,
+    invoice_ids   uuid[], -- what it was stored as
 
-    cause         text NOT NULL, -- why it is not stored
+    cause         text NOT NULL, -- why it is not stored, or that it was withdrawn afterwards
     temporary     boolean NOT NULL,
     attempts      integer NOT NULL,
     tried_at      timestamptz,

@@ -85,11 +85,11 @@ func (s *Service) list(ctx context.Context, target *connection.Target, r *run) e
 	}
 	r.Listed, r.NextAt = r.At == "" || r.Broken != "", s.now().Add(target.Provider.Invoices.Paging.Pause)
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if err := enqueue(ctx, tx, target, page, records); err != nil {
+		if err := s.enqueue(ctx, tx, target, page, records); err != nil {
 			return err
 		}
 		if r.Listed {
-			_, err := tx.ExecContext(ctx, "UPDATE billing_records SET pending = true WHERE connection_id = ? AND cause <> '' AND tried_at < ?", target.ID, r.Began)
+			_, err := tx.ExecContext(ctx, "UPDATE billing_records SET pending = true WHERE connection_id = ? AND cause <> '' AND raw IS NOT NULL AND tried_at < ?", target.ID, r.Began)
 			if err != nil {
 				return fmt.Errorf("queue failed invoices: %w", err)
 			}
@@ -122,7 +122,7 @@ func (r *run) turn(paging connection.Paging, keys []string, next string) {
 
 func (s *Service) finish(ctx context.Context, target *connection.Target, r run) (connection.Next, error) {
 	var failed, tries int
-	err := s.db.NewRaw("SELECT count(*), coalesce(min(attempts) FILTER (WHERE temporary), 0) FROM billing_records WHERE connection_id = ? AND cause <> ''",
+	err := s.db.NewRaw("SELECT count(*), coalesce(min(attempts) FILTER (WHERE temporary), 0) FROM billing_records WHERE connection_id = ? AND cause <> '' AND raw IS NOT NULL",
 		target.ID).Scan(ctx, &failed, &tries)
 	if err == nil {
 		err = runs.Delete(ctx, s.db, target.ID)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -56,6 +57,9 @@ func (s *Service) store(ctx context.Context, target *connection.Target, r *run, 
 		for _, o := range outcomes[:len(a.documents)] {
 			if a.err = cmp.Or(a.err, o.Err); o.Err == nil {
 				a.produced = append(a.produced, connection.Produced{ID: o.ID, Number: o.Number, Result: string(o.Result)})
+				if !slices.Contains(a.InvoiceIDs, o.ID) {
+					a.InvoiceIDs = append(a.InvoiceIDs, o.ID)
+				}
 			}
 			if o.Result == invoice.Added {
 				r.Created++

@@ -49,6 +49,10 @@ func (s *Site) Connections(connections *connection.Service, drivers connection.D
 		}
 		return r.show(page.SigningSecret(c, true))
 	})
+	s.route(editors, "POST /connections/:id/dismiss", func(r *request) error {
+		err := bills.Dismiss(r.ctx, r.tenant, r.id(), r.FormValue("key"))
+		return r.finish(err, "/connections/"+r.id().String(), "It is dismissed until the supplier changes it.")
+	})
 	s.route(editors, "GET /connections/new", p.newForm)
 	s.route(editors, "POST /connections", p.create)
 	s.route(editors, "GET /connections/:id/edit", p.editForm)

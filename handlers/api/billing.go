@@ -12,7 +12,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-// FailedInvoice is a supplier's record that could not be stored. Each run tries it again.
+// FailedInvoice is a supplier's record that could not be stored, which each run tries again, or one that was withdrawn after it was stored.
 type FailedInvoice struct {
 	Key      string    `json:"key" doc:"The supplier's id of it"`
 	Number   string    `json:"number" doc:"Or else its file's name or its key"`
@@ -20,6 +20,11 @@ type FailedInvoice struct {
 	Attempts int       `json:"attempts"`
 	TriedAt  time.Time `json:"triedAt"`
 	CallID   uuid.UUID `json:"callId" doc:"The call that listed it"`
+}
+
+// Dismissal names a FailedInvoice to give up.
+type Dismissal struct {
+	Key string `json:"key" maxLength:"500"`
 }
 
 // PreviewRecord is what a supplier's definition makes of one record.
@@ -52,5 +57,11 @@ func (a *API) Billing(bills *billing.Service) {
 		return list(page, func(e billing.Entry) FailedInvoice {
 			return FailedInvoice{e.Key, e.Number, e.Cause, e.Attempts, e.TriedAt, e.CallID}
 		}), err
+	})
+	route(a, "Connections", "POST /external-connectors/{id}/failed-invoices/dismiss", "Give up a failed invoice until the supplier changes it", func(ctx context.Context, t tenant.ID, in *struct {
+		ByID
+		Body Dismissal
+	}) (Dismissal, error) {
+		return in.Body, bills.Dismiss(ctx, t, in.id(), in.Body.Key)
 	})
 }

@@ -117,8 +117,8 @@ func New(ctx context.Context, o Options) (*App, error) {
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
-	a.Kafka = kafka.New(a.Invoker, o.KafkaCustomizers, func() []delivery.Agent { return a.Deliveries.Agents }, o.Log)
 	a.Meters.OnDelete(a.Invoices.ReleaseMeter)
+	a.Kafka = kafka.New(a.Invoker, o.KafkaCustomizers, func() []delivery.Agent { return a.Deliveries.Agents }, o.Log)
 	a.Deliveries = delivery.NewService(delivery.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections,
 		Sinks: a.sinks(), Agents: append(kafka.Agents(a.Permissions), o.Agents...), ErrorHandlers: o.ErrorHandlers, Log: o.Log, Now: o.Now,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,11 @@ import (
 )
 
 func init() {
-	maps.Copy(rules, map[string]rule{"GET /v1/external-connectors/:id/failed-invoices": {access: readKey, record: aConnection}})
+	maps.Copy(rules, map[string]rule{
+		"GET /v1/external-connectors/:id/failed-invoices":          {access: readKey, record: aConnection},
+		"POST /v1/external-connectors/:id/failed-invoices/dismiss": {writeKey, aConnection, `{"key": "1"}`},
+		"POST /connections/:id/dismiss":                            {admin, aConnection, "key=1"},
+	})
 }
 
 func exampleSupplier(h *hub.Hub) string {
@@ -194,6 +199,60 @@ func TestTheCursorOverlapsAndAFailedInvoiceIsTriedAfterItHasMoved(t *testing.T) 
 	source.Put(lost)
 	f.run()
 	require.Equal(t, 1, h.Count("invoices WHERE status = 'conflict'"), "a change is flagged")
+}
+
+func TestAWithdrawnInvoiceIsFlaggedAndAFailedOneCanBeDismissed(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	source, c, pages := h.Sandbox.Suppliers.Example, h.API(h.A.Key), h.SignIn(h.A.Admin)
+	lost := supplier.Invoice{Number: "LOST", Issued: hub.Epoch.Add(-day), NetCents: 100, Lost: true}
+	void := supplier.Invoice{Number: "VOID", DeliveryPoint: shopEAN, Issued: hub.Epoch.Add(-day), NetCents: 100}
+	source.Put(lost)
+	source.Put(void)
+	f := connectSupplier(t, h, supplier.Example, "P3M")
+	h.Advance(time.Minute)
+	void.Kind = supplier.ProForma // which this definition's filter leaves out
+	source.Put(void)
+	f.run()
+	h.Advance(time.Minute)
+	f.run()
+	require.Contains(t, f.failed()["VOID"], "has cancelled")
+	require.Contains(t, strings.Join(f.invoices()["VOID"].Warnings, " "), "has cancelled")
+	require.Equal(t, 1, h.Count("events WHERE type = 'invoice.flagged'"))
+	shown := pages.Get("/connections/" + f.id.String()).Want(200).Body
+	require.Contains(t, shown, "/invoices/"+f.invoices()["VOID"].ID.String())
+	require.Contains(t, shown, "/connections/"+f.id.String()+"/dismiss")
+
+	for _, each := range hub.All[api.FailedInvoice](c, f.path()+"/failed-invoices") {
+		c.Send(http.MethodPost, f.path()+"/failed-invoices/dismiss", fmt.Sprintf(`{"key": %q}`, each.Key)).Want(200)
+	}
+	before := downloads(h)
+	h.Advance(time.Minute)
+	f.run()
+	require.Empty(t, f.failed())
+	require.Equal(t, before, downloads(h))
+	lost.Lost, lost.NetCents = false, 200
+	source.Put(lost)
+	f.run()
+	require.Contains(t, f.invoices(), "LOST", "a change brings it back")
+}
+
+func TestCallsAndMetersLinkToTheirInvoices(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	m, err := h.Meters.Create(t.Context(), h.A.ID, meter.Identity{Identifier: supplier.FakturoidPoint, EnergyType: meter.Electricity})
+	require.NoError(t, err)
+	f, pages := connectSupplier(t, h, supplier.Fakturoid, "P3M"), h.SignIn(h.A.Admin)
+	follow := func(from, prefix string) string {
+		link := regexp.MustCompile(`href="(` + regexp.QuoteMeta(prefix) + `[0-9a-f-]{36})"`).FindStringSubmatch(pages.Get(from).Want(200).Body)
+		require.NotNil(t, link, from)
+		return link[1]
+	}
+	list := follow("/meters/"+m.ID.String(), "/invoices?meterId=")
+	require.Contains(t, pages.Get(follow(list, "/invoices/")).Want(200).Body, "/meters/"+m.ID.String())
+	calls := hub.All[api.Call](h.API(h.A.Key), f.path()+"/logs")
+	call := calls[slices.IndexFunc(calls, func(c api.Call) bool { return c.Result != nil && len(c.Result.Invoices) > 0 })]
+	require.Contains(t, pages.Get(follow("/calls/"+call.ID.String(), "/invoices/")).Want(200).Body, call.Result.Invoices[0].Number)
 }
 
 func TestAFailingSupplierStopsNoOther(t *testing.T) {
