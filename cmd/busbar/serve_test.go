@@ -57,6 +57,8 @@ func TestDemoOutlivesAKill(t *testing.T) {
 	for _, series := range []string{"cz-electricity&currency=CZK", "cz-gas", "entsoe-de-lu", "energy-charts-fr"} {
 		require.NotEmpty(t, hub.All[api.Price](client, "/v1/energy-prices?series="+series), series)
 	}
+	require.NotEmpty(t, hub.All[api.DeadLetter](client, "/v1/dead-letters"))
+	require.Positive(t, hub.All[api.Destination](client, "/v1/destinations")[0].Delivered)
 	before := len(hub.All[api.Permission](client, "/v1/permissions"))
 
 	control := hub.NewClient(t, d.SandboxURL+"/_control/"+utility.Provider, "")

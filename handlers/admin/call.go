@@ -61,7 +61,11 @@ func (s *Site) Calls(connections *connection.Service, permissions *permission.Se
 		if err != nil {
 			return err
 		}
+		provider, err := connections.Provider(r.ctx, c.ProviderID)
+		if err != nil {
+			return err
+		}
 		_, noRegion := permissions.Region(c.ProviderID)
-		return r.show(page.Call(call, c.Name, call.Outcome != connection.Succeeded && c.Enabled && (noRegion != nil || call.Subject != uuid.Nil)))
+		return r.show(page.Call(call, c.Name, call.Outcome != connection.Succeeded && c.Enabled && ((noRegion != nil && provider.CanRun()) || call.Subject != uuid.Nil)))
 	})
 }
