@@ -3,11 +3,13 @@ package event
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -43,4 +45,18 @@ func (l *Log) Browse(ctx context.Context, t tenant.ID, f Filter, after string) (
 		page.Next = fmt.Sprintf("%d-%d", last.Time.UnixMicro(), last.Number)
 	}
 	return page, nil
+}
+
+// Within narrows a filter to a span, whose end is excluded.
+func (f Filter) Within(span calendar.Span) Filter {
+	if f.From = span.From; !span.To.IsZero() {
+		f.To = span.To.Add(-time.Microsecond)
+	}
+	return f
+}
+
+// NumberOf reads an event's id. Any other text gives a number that no event has.
+func NumberOf(id string) int64 {
+	number, _ := strconv.ParseInt(id, 10, 64)
+	return number
 }

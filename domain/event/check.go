@@ -80,7 +80,7 @@ func invalid(flaws ...*jsonrule.FlawError) error {
 	return checks.Err()
 }
 
-// Check returns an Invalid fault unless data meets some version of this type. Without a definition, any JSON does.
+// Check returns an Invalid fault unless data meets the newest version of this type. Without a definition, any JSON does.
 func (l *Log) Check(ctx context.Context, t tenant.ID, kind string, data []byte) error {
 	payload, flaw := jsonrule.Parse(data)
 	if flaw != nil {
@@ -92,5 +92,5 @@ func (l *Log) Check(ctx context.Context, t tenant.ID, kind string, data []byte) 
 	} else if err != nil {
 		return err
 	}
-	return l.meets(ctx, l.db, d, 1, payload) // the first allows all that any later one does
+	return l.meets(ctx, l.db, d, d.Version, payload)
 }

@@ -49,6 +49,8 @@ type Version struct {
 // topicName leaves room for a prefix and a suffix within Kafka's 249 characters.
 var topicName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
+var eddieName = regexp.MustCompile(`^(eddie|ep|fw)\.`)
+
 // folded is the same for names that Kafka, or a destination's list of types, would confuse.
 func folded(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", ".") }
 
@@ -56,7 +58,7 @@ func checkName(checks *fault.Checks, field, name string) {
 	checks.Require(topicName.MatchString(name), field, "must be 1 to 100 of A-Z, a-z, 0-9, dots, hyphens and underscores, and begin with a letter or digit")
 	name = folded(name)
 	checks.Require(!strings.HasSuffix(name, ".dlt"), field, "must not end in .DLT, which marks dead letters")
-	checks.Require(!strings.HasPrefix(name, "ep.") && !strings.HasPrefix(name, "fw."), field, "must not begin with ep. or fw., as EDDIE's topics do")
+	checks.Require(!eddieName.MatchString(name), field, "must not begin with eddie., ep. or fw., as EDDIE's topics do")
 	taken := false
 	for builtInName, b := range builtIns {
 		taken = taken || name == folded(builtInName) || name == folded(b.topic)

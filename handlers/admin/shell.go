@@ -37,7 +37,9 @@ var menu = []struct {
 		{members, "Health", "/health", kit.IconHeart},
 		{readers, "Calls", "/calls", kit.IconActivity},
 	}},
-	{"Delivery", []menuItem{
+	{"Events", []menuItem{
+		{readers, "Event log", "/events", kit.IconClock},
+		{readers, "Event types", "/event-definitions", kit.IconBook},
 		{readers, "Destinations", "/destinations", kit.IconSend},
 		{readers, "Dead letters", "/dead-letters", kit.IconAlert},
 	}},

@@ -45,7 +45,7 @@ type Retried struct {
 	Count int `json:"count"`
 }
 
-// Retention says how long calls are kept.
+// Retention says how long calls or events are kept.
 type Retention struct {
 	Days int `json:"days"`
 }

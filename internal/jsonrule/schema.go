@@ -19,13 +19,14 @@ import (
 	"golang.org/x/text/message"
 )
 
-// The limits on a schema. Parts, bytes and alternatives count again wherever a $ref repeats them.
+// The limits on a schema. All but the first count again wherever a $ref repeats them.
 const (
-	MaxBytes        = 64 << 10
-	maxParts        = 2000
-	maxSpelledOut   = 4 * MaxBytes
-	maxAlternatives = 64
-	maxFlaws        = 20
+	MaxBytes      = 64 << 10
+	maxParts      = 2000
+	maxSpelledOut = 4 * MaxBytes
+	maxBranches   = 100
+	maxRequired   = 500
+	maxFlaws      = 20
 )
 
 type object = map[string]any
@@ -33,8 +34,9 @@ type object = map[string]any
 // The keywords that constrain a document, by what they hold. All others only describe it.
 var (
 	holdNamedSchemas = strings.Fields("properties patternProperties dependentSchemas dependencies")
-	holdAlternatives = strings.Fields("allOf anyOf oneOf")
-	holdSchemas      = strings.Fields(`allOf anyOf oneOf not if then else items prefixItems additionalItems unevaluatedItems contains
+	// holdBranches have one value checked several times.
+	holdBranches = strings.Fields("allOf anyOf oneOf not if contains patternProperties dependentSchemas dependencies dependentRequired")
+	holdSchemas  = strings.Fields(`allOf anyOf oneOf not if then else items prefixItems additionalItems unevaluatedItems contains
 		additionalProperties unevaluatedProperties propertyNames`)
 	holdValues = strings.Fields(`type enum const format pattern required dependentRequired uniqueItems multipleOf minimum maximum exclusiveMinimum
 		exclusiveMaximum minLength maxLength minItems maxItems minProperties maxProperties minContains maxContains`)
@@ -97,9 +99,9 @@ func Compile(text []byte) (*Schema, *FlawError) {
 
 // expansion copies a schema's constraints, and stops at its first flaw.
 type expansion struct {
-	root                      object
-	parts, size, alternatives int
-	bad                       *FlawError
+	root                            object
+	parts, size, branches, required int
+	bad                             *FlawError
 }
 
 func (e *expansion) require(ok bool, place, format string, args ...any) {
@@ -130,12 +132,17 @@ func (e *expansion) schema(node any, place string, depth int) any {
 	for _, word := range slices.Sorted(maps.Keys(members)) {
 		value, at := members[word], place+"."+word
 		e.require(word != "$dynamicRef" && word != "$recursiveRef", at, "is not supported")
-		if list, ok := value.([]any); ok && slices.Contains(holdAlternatives, word) {
-			e.alternatives += len(list)
-			e.require(e.alternatives <= maxAlternatives, at, "allOf, anyOf and oneOf may have %d entries in all", maxAlternatives)
+		list, _ := value.([]any)
+		named, isObject := value.(object)
+		if slices.Contains(holdBranches, word) {
+			e.branches += len(list) + len(named)
+		} else if word == "required" {
+			e.required += len(list)
 		}
-		switch named, ok := value.(object); {
-		case ok && slices.Contains(holdNamedSchemas, word):
+		e.require(e.branches <= maxBranches, at, "is past the limit of %d branches in allOf, anyOf, if and their like", maxBranches)
+		e.require(e.required <= maxRequired, at, "is past the limit of %d required members", maxRequired)
+		switch {
+		case isObject && slices.Contains(holdNamedSchemas, word):
 			each := object{}
 			for _, name := range slices.Sorted(maps.Keys(named)) {
 				e.size += len(name)

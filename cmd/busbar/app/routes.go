@@ -56,6 +56,7 @@ func (a *App) routes() *echo.Echo {
 	site.Destinations(a.Deliveries, a.Connections)
 	site.DeadLetters(a.Deliveries)
 	site.Calls(a.Connections, a.Permissions)
+	site.Events(a.Events)
 	site.Users()
 	site.Keys()
 	site.Button(a.Permissions)

@@ -132,6 +132,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillInvoices(ctx, a, first); err != nil {
 		return fmt.Errorf("invoices: %w", err)
 	}
+	if err := fillEvents(ctx, a, first); err != nil {
+		return fmt.Errorf("events: %w", err)
+	}
 	d.DataNeedID = need.String()
 	return nil
 }

@@ -217,6 +217,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	addDeadLetters(h, "Alpha's hook", 1)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
+	defineVisits(h.API(h.A.Key))
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
 	_, err := h.Tenants.Invite(t.Context(), h.A.ID, "invited@alpha.example", tenant.Viewer)
 	require.NoError(t, err)
@@ -259,7 +260,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		}
 		hides := func(reply hub.Reply) {
 			for record, id := range ids {
-				if record != r.record && record != aProvider {
+				if record != r.record && record != aProvider && record != anEvent {
 					require.NotContains(t, reply.Body, id, name)
 				}
 			}
