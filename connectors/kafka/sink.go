@@ -116,7 +116,7 @@ func (p *producer) records(ctx context.Context, events []event.Event) ([]outgoin
 		headers = append(headers,
 			kgo.RecordHeader{Key: idHeader, Value: added(strconv.AppendInt(text, e.Number, 10))},
 			kgo.RecordHeader{Key: typeHeader, Value: added(append(text, strings.TrimSuffix(e.Type, delivery.DeadLetterSuffix)...))},
-			kgo.RecordHeader{Key: versionHeader, Value: added(strconv.AppendInt(text, 1, 10))},
+			kgo.RecordHeader{Key: versionHeader, Value: added(strconv.AppendInt(text, int64(e.Version), 10))},
 			kgo.RecordHeader{Key: timeHeader, Value: added(e.Time.AppendFormat(text, time.RFC3339Nano))},
 			kgo.RecordHeader{Key: originHeader, Value: p.origin})
 		own := withHeaders(slices.Clip(headers[first:]), e.Headers)

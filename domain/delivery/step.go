@@ -125,10 +125,9 @@ func (f *feeder) feed(ctx context.Context) error {
 
 // send delivers the first batch of wanted events, commits the position, and returns how many events are dealt with.
 func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
-	var wanted []event.Event
-	var places []int
 	var cause error
 	done, batch := 0, f.sink.Policy().Batch
+	wanted, places := make([]event.Event, 0, min(batch, len(events))), make([]int, 0, min(batch, len(events)))
 	for ; done < len(events) && len(wanted) < batch; done++ {
 		var wants bool
 		if wants, cause = f.wants(ctx, events[done]); cause != nil {

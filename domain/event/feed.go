@@ -3,11 +3,15 @@ package event
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -145,7 +149,31 @@ func (l *Log) one(ctx context.Context, q *bun.SelectQuery) (Event, error) {
 }
 
 // Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
+// It is what a backlog is drained through, so it takes the rows in their binary form and without reflection.
 func (l *Log) Next(ctx context.Context, t tenant.ID, after int64, limit int) ([]Event, error) {
-	page, err := read(ctx, l.db, l.matching(t, Filter{}).Where("number > ?", after), limit)
-	return page.Items, err
+	// The LIMIT in the join keeps it a look-up by id, also while the statistics lag behind a burst.
+	rows, _ := l.db.Pool.Query(ctx, `
+		SELECT number, type, version, subject, time, size, topic, data, key, headers
+		FROM (SELECT number, type, version, subject, time, size, topic, payload_id, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before
+			FROM events WHERE tenant_id = $1 AND number > $2 ORDER BY number LIMIT $3) AS e
+		LEFT JOIN LATERAL (SELECT data, key, headers FROM event_payloads WHERE id = payload_id LIMIT 1) AS p ON true
+		WHERE before < $4 ORDER BY number`, t, after, limit, pageBytes)
+	var events []Event
+	var key pgtype.Text
+	var headers []byte
+	e := Event{TenantID: t}
+	_, err := pgx.ForEachRow(rows, []any{&e.Number, &e.Type, &e.Version, (*[16]byte)(&e.Subject), &e.Time, &e.Size, &e.Topic, (*[]byte)(&e.Data), &key, &headers}, func() (err error) {
+		if e.Key, e.Headers = key.String, nil; headers != nil {
+			err = json.Unmarshal(headers, &e.Headers)
+		}
+		if len(events) == 100 {
+			events = slices.Grow(events, limit-100)
+		}
+		events = append(events, e)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read events: %w", err)
+	}
+	return events, nil
 }

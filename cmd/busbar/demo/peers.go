@@ -2,30 +2,46 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/connectors/kafka"
 	imap "github.com/busbar-energy/busbar/connectors/mailbox"
+	"github.com/busbar-energy/busbar/connectors/sandbox/broker"
 	"github.com/busbar-energy/busbar/connectors/sandbox/mailbox"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/tenant"
 )
 
 // Peers are the stand-ins that do not speak HTTP. Each has a new port at every start, and keeps nothing.
-type Peers struct{ mailbox *mailbox.Server }
+type Peers struct {
+	mailbox *mailbox.Server
+	broker  *broker.Cluster
+}
 
 // StartPeers starts them. Close them after use.
 func StartPeers(ctx context.Context) (*Peers, error) {
 	server, err := mailbox.Start(ctx, nil, false)
-	return &Peers{server}, err
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := broker.Start(ctx)
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
+	return &Peers{server, cluster}, nil
 }
 
 // Addresses returns what the address guard has to let through.
-func (p *Peers) Addresses() []string { return []string{p.mailbox.Address} }
+func (p *Peers) Addresses() []string { return append(p.broker.ListenAddrs(), p.mailbox.Address) }
 
 // Close stops them.
-func (p *Peers) Close() error { return p.mailbox.Close() }
+func (p *Peers) Close() error {
+	p.broker.Close()
+	return p.mailbox.Close()
+}
 
 const mailedInvoice = `<Invoice xmlns="urn:oasis:names:specification:ubl:schema:xsd:Invoice-2">
   <ID>HW-2207</ID><IssueDate>%s</IssueDate><InvoiceTypeCode>380</InvoiceTypeCode><DocumentCurrencyCode>EUR</DocumentCurrencyCode>
@@ -38,6 +54,10 @@ const mailedInvoice = `<Invoice xmlns="urn:oasis:names:specification:ubl:schema:
 // connect points the tenant's connections at the peers' present ports.
 func (p *Peers) connect(ctx context.Context, a *app.App, t tenant.ID) error {
 	if err := p.mailbox.Deliver("Your invoice", map[string][]byte{"HW-2207.xml": fmt.Appendf(nil, mailedInvoice, a.Now().Format(time.DateOnly))}); err != nil {
+		return err
+	}
+	err := reconnect(ctx, a, t, kafka.Provider, "Event bus", connection.Values{"brokers": p.broker.ListenAddrs()[0], "securityProtocol": "PLAINTEXT", "eddieId": "demo"})
+	if err != nil {
 		return err
 	}
 	return reconnect(ctx, a, t, imap.Provider, "Invoice mailbox", connection.Values{
