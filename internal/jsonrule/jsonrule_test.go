@@ -49,7 +49,7 @@ func TestBreaks(t *testing.T) {
 // TestAnAcceptedVersionAllowsNothingNew holds the comparison against the validator.
 func TestAnAcceptedVersionAllowsNothingNew(t *testing.T) {
 	t.Parallel()
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // seeded
+	random := rand.New(rand.NewPCG(1, 2))
 	rules := []string{
 		`"type": "integer"`, `"type": "number"`, `"type": ["object", "array"]`, `"minimum": 1`, `"exclusiveMinimum": 1`, `"maximum": 1`, `"multipleOf": 2`,
 		`"enum": [1, null]`, `"const": null`, `"required": ["a"]`, `"minItems": 1`, `"uniqueItems": true`, `"minContains": 0`, `"contains": @`, `"items": @`,

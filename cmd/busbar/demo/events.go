@@ -16,11 +16,10 @@ type visit struct {
 	Minutes int    `json:"minutes,omitempty"`
 }
 
-const (
-	siteVisited event.Type[visit] = "site.visited"
-	visitSchema                   = `{"type": "object", "required": ["site", "purpose"], "properties": {
-		"site": {"type": "string"}, "purpose": {"enum": ["audit", "installation", "repair"]}%s}}`
-)
+const siteVisited event.Type[visit] = "site.visited"
+
+const visitSchema = `{"type": "object", "required": ["site", "purpose"], "properties": {
+	"site": {"type": "string"}, "purpose": {"enum": ["audit", "installation", "repair"]}%s}}`
 
 // fillEvents defines a type of the tenant's own, and publishes events of both its versions.
 func fillEvents(ctx context.Context, a *app.App, t tenant.ID) error {
