@@ -12,7 +12,7 @@ import (
 // The account that WithSASL makes.
 const (
 	User     = "busbar"
-	Password = "sandbox-broker-password" //nolint:gosec // made up
+	Password = "sandbox-broker-password"
 )
 
 // Cluster is a running stand-in. Close it after use.
