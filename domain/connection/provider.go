@@ -45,6 +45,8 @@ type Provider struct {
 	Check         *Endpoint         `json:"check"`
 	Series        *Series           `json:"series"`
 	Invoices      *Invoices         `json:"invoices"`
+	Resources     []Resource        `json:"resources"`
+	Quotas        []Quota           `json:"quotas"`
 	Errors        string            `json:"errors"`
 
 	Source  string `json:"-"` // the definition as it was written

@@ -56,10 +56,12 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 	if p.Series != nil {
 		r.series(*p.Series)
 	}
+	r.resources()
 	shipped, builtIn := c.builtIn[p.ID]
-	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Invoices == nil && shipped.Check == nil)
+	hasOwnDriver := c.builtIn == nil || (builtIn && shipped.Series == nil && shipped.Invoices == nil && shipped.Check == nil && shipped.Resources == nil)
 	r.require(p.URLs != nil || (hasOwnDriver && shipped.URLs == nil), "urls", "is missing")
-	r.require(p.Series != nil || p.Invoices != nil || p.Check != nil || p.Category == Grid || hasOwnDriver, "series", "is missing; a provider needs a series, invoices or a check")
+	r.require(p.Series != nil || p.Invoices != nil || p.Check != nil || p.Resources != nil || p.Category == Grid || hasOwnDriver,
+		"series", "is missing; a provider needs a series, invoices, resources or a check")
 }
 
 func (r reviewer) require(ok bool, path, format string, args ...any) {

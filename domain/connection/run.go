@@ -133,9 +133,9 @@ func (s *Service) Sweep(ctx context.Context) error {
 // CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions, and a destination for events.
 func (p Provider) CanRun() bool { return p.Category != Grid && p.Category != Destination }
 
-// Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check do not.
+// Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check or resources do not.
 func (p Provider) Scheduled() bool {
-	return p.Series != nil || p.Invoices != nil || (p.Category == Billing && p.Check == nil)
+	return p.Series != nil || p.Invoices != nil || (p.Category == Billing && p.Check == nil && p.Resources == nil)
 }
 
 // RunNow starts a whole run of an enabled connection.
