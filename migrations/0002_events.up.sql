@@ -3,13 +3,10 @@ BEGIN
     RAISE EXCEPTION '% on % is not allowed', TG_OP, TG_TABLE_NAME;
 END $$;
 
--- What an event says. It never changes, but it can be erased.
+-- What a large event says. A small one has it in its own row, which spares a reader a look-up for each.
 CREATE TABLE event_payloads (
-    id        uuid PRIMARY KEY,
-    tenant_id uuid NOT NULL REFERENCES tenants,
-    data      text NOT NULL,
-    key       text NOT NULL,
-    headers   jsonb
+    id   uuid PRIMARY KEY,
+    data text NOT NULL
 );
 CREATE TRIGGER immutable BEFORE UPDATE ON event_payloads FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
@@ -24,7 +21,10 @@ CREATE TABLE pending_events (
     size       integer NOT NULL,
     topic      text NOT NULL,
     version    integer NOT NULL DEFAULT 1,
-    key_id     uuid -- a hash of the payload's key, if it has one
+    key_id     uuid, -- a hash of the key, if it has one
+    key        text NOT NULL DEFAULT '',
+    headers    jsonb,
+    data       text  -- NULL if it is large, or erased
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 CREATE SEQUENCE event_numbers;
@@ -38,7 +38,10 @@ CREATE TABLE events (
     size       integer NOT NULL,
     topic      text NOT NULL,
     version    integer NOT NULL DEFAULT 1,
-    key_id     uuid -- a hash of the payload's key, if it has one
+    key_id     uuid, -- a hash of the key, if it has one
+    key        text NOT NULL DEFAULT '',
+    headers    jsonb,
+    data       text  -- NULL if it is large, or erased
 );
 CREATE INDEX events_tenant ON events (tenant_id, number);
 CREATE INDEX events_type ON events (tenant_id, type, number);
@@ -47,7 +50,10 @@ CREATE INDEX events_age ON events (tenant_id, time);
 CREATE INDEX events_key ON events (key_id, number) WHERE key_id IS NOT NULL;
 CREATE INDEX events_payload ON events (payload_id);
 CREATE INDEX events_subject ON events (subject, number);
-CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+-- An event never changes, but what it says can be erased.
+CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH ROW
+    WHEN (NEW IS DISTINCT FROM (OLD.number, OLD.tenant_id, OLD.type, OLD.subject, OLD.time, OLD.payload_id, OLD.size, OLD.topic, OLD.version, NULL, '', NULL, NULL)::events)
+    EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE event_subscribers (
     name   text PRIMARY KEY,

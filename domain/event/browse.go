@@ -16,7 +16,7 @@ import (
 // Browse returns a page of the tenant's events, newest first, without their data and headers.
 func (l *Log) Browse(ctx context.Context, t tenant.ID, f Filter, after string) (page postgres.Page[Event], err error) {
 	q := l.matching(t, f).Table("events").Limit(postgres.DefaultLimit + 1).
-		ColumnExpr("number, tenant_id, type, version, subject, time, size, topic, (SELECT key FROM event_payloads WHERE id = payload_id) AS key")
+		ColumnExpr("number, tenant_id, type, version, subject, time, size, topic, key")
 	// The order is that of the index which serves the filter, so that a page reads little more than its own rows.
 	byNumber := f.Subject != uuid.Nil || f.Key != ""
 	if !byNumber {

@@ -12,11 +12,15 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
+
+// inlineBytes is the largest payload that is kept in its event's row.
+const inlineBytes = 1500
 
 // Event is a numbered entry of the log.
 type Event struct {
@@ -85,10 +89,11 @@ func (l *Log) Put(ctx context.Context, tx *postgres.Tx, e Event) error {
 func (l *Log) put(ctx context.Context, tx *postgres.Tx, payloadID uuid.UUID, e Event) error {
 	// Bound parameters, as bun would copy and escape a large payload into the statement.
 	_, err := tx.Tx.Tx.ExecContext(ctx, `
-		WITH payload AS (INSERT INTO event_payloads VALUES ($1, $2, $3, $8, $9))
-		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id) VALUES ($2, $4, $5, $6, $1, $7, $10, $11, $12)`,
+		WITH large AS (INSERT INTO event_payloads SELECT $1::uuid, $3::text WHERE $7::int > $13::int)
+		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id, key, headers, data)
+		VALUES ($2, $4, $5, $6, $1, $7, $10, $11, $12, $8, $9, CASE WHEN $7 <= $13::int THEN $3::text END)`,
 		payloadID, e.TenantID, []byte(e.Data), e.Type, e.Subject, l.now(), len(e.Data), e.Key, e.Headers,
-		cmp.Or(e.Topic, l.TopicOf(e.Type)), cmp.Or(e.Version, 1), keyID(e.TenantID, e.Key))
+		cmp.Or(e.Topic, l.TopicOf(e.Type)), cmp.Or(e.Version, 1), keyID(e.TenantID, e.Key), inlineBytes)
 	if err != nil {
 		return fmt.Errorf("append a %s event: %w", e.Type, err)
 	}
@@ -103,8 +108,14 @@ func keyID(t tenant.ID, key string) uuid.NullUUID {
 
 // Erase deletes the payloads of all events about these subjects. The events keep their numbers.
 func Erase(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
-	_, err := tx.ExecContext(ctx, `
-		DELETE FROM event_payloads WHERE id IN (
-			SELECT payload_id FROM events WHERE subject = ANY(?0) UNION ALL SELECT payload_id FROM pending_events WHERE subject = ANY(?0))`, pgdialect.Array(subjects))
-	return err
+	// In this order, an event that is being numbered meanwhile is met in one table or the other.
+	for _, table := range []bun.Ident{"pending_events", "events"} {
+		_, err := tx.ExecContext(ctx, `
+			WITH erased AS (UPDATE ? SET data = NULL, key = '', key_id = NULL, headers = NULL WHERE subject = ANY(?) RETURNING payload_id)
+			DELETE FROM event_payloads WHERE id IN (SELECT * FROM erased)`, table, pgdialect.Array(subjects))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -120,8 +119,9 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 		Fits bool
 	}
 	err = db.NewRaw(`
-		SELECT number, e.tenant_id, type, version, subject, time, size, topic, before < ?1 AS fits, data, key, headers
-		FROM (?0) AS e LEFT JOIN event_payloads p ON p.id = payload_id AND before < ?1 ORDER BY number`, q, pageBytes).Scan(ctx, &rows)
+		SELECT number, e.tenant_id, type, version, subject, time, size, topic, before < ?1 AS fits, key, headers,
+			CASE WHEN size > ?2 AND before < ?1 THEN (SELECT data FROM event_payloads WHERE id = payload_id) ELSE data END AS data
+		FROM (?0) AS e ORDER BY number`, q, pageBytes, inlineBytes).Scan(ctx, &rows)
 	if err != nil {
 		return page, fmt.Errorf("read events: %w", err)
 	}
@@ -151,27 +151,36 @@ func (l *Log) one(ctx context.Context, q *bun.SelectQuery) (Event, error) {
 // Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
 // It is what a backlog is drained through, so it takes the rows in their binary form and without reflection.
 func (l *Log) Next(ctx context.Context, t tenant.ID, after int64, limit int) ([]Event, error) {
-	// The LIMIT in the join keeps it a look-up by id, also while the statistics lag behind a burst.
 	rows, _ := l.db.Pool.Query(ctx, `
-		SELECT number, type, version, subject, time, size, topic, data, key, headers
-		FROM (SELECT number, type, version, subject, time, size, topic, payload_id, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before
-			FROM events WHERE tenant_id = $1 AND number > $2 ORDER BY number LIMIT $3) AS e
-		LEFT JOIN LATERAL (SELECT data, key, headers FROM event_payloads WHERE id = payload_id LIMIT 1) AS p ON true
-		WHERE before < $4 ORDER BY number`, t, after, limit, pageBytes)
+		SELECT number, type, version, subject, time, size, topic, data, key, headers FROM events WHERE tenant_id = $1 AND number > $2 ORDER BY number LIMIT $3`, t, after, limit)
 	var events []Event
-	var key pgtype.Text
+	var large []int64
 	var headers []byte
-	e := Event{TenantID: t}
-	_, err := pgx.ForEachRow(rows, []any{&e.Number, &e.Type, &e.Version, (*[16]byte)(&e.Subject), &e.Time, &e.Size, &e.Topic, (*[]byte)(&e.Data), &key, &headers}, func() (err error) {
-		if e.Key, e.Headers = key.String, nil; headers != nil {
+	e, room := Event{TenantID: t}, pageBytes
+	_, err := pgx.ForEachRow(rows, []any{&e.Number, &e.Type, &e.Version, (*[16]byte)(&e.Subject), &e.Time, &e.Size, &e.Topic, (*[]byte)(&e.Data), &e.Key, &headers}, func() (err error) {
+		if room <= 0 {
+			return nil
+		}
+		if e.Headers = nil; headers != nil {
 			err = json.Unmarshal(headers, &e.Headers)
+		}
+		if e.Size > inlineBytes {
+			large = append(large, e.Number)
 		}
 		if len(events) == 100 {
 			events = slices.Grow(events, limit-100)
 		}
-		events = append(events, e)
+		events, room = append(events, e), room-e.Size
 		return err
 	})
+	if err == nil && len(large) > 0 {
+		rows, _ = l.db.Pool.Query(ctx, "SELECT number, (SELECT data FROM event_payloads WHERE id = payload_id) FROM events WHERE number = ANY($1)", large)
+		_, err = pgx.ForEachRow(rows, []any{&e.Number, (*[]byte)(&e.Data)}, func() error {
+			i, _ := slices.BinarySearchFunc(events, e.Number, func(e Event, number int64) int { return cmp.Compare(e.Number, number) })
+			events[i].Data = e.Data
+			return nil
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read events: %w", err)
 	}

@@ -43,7 +43,7 @@ func (l *Log) Sequence(ctx context.Context) error {
 				WITH moved AS (
 					DELETE FROM pending_events WHERE id IN (SELECT id FROM pending_events ORDER BY id LIMIT ?) RETURNING *)
 				INSERT INTO events
-				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size, topic, version, key_id
+				SELECT nextval('event_numbers'), tenant_id, type, subject, time, payload_id, size, topic, version, key_id, key, headers, data
 				FROM (SELECT * FROM moved ORDER BY id) AS ordered`, sequenceBatch)
 			if err == nil {
 				moved, err = res.RowsAffected()

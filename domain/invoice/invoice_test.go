@@ -364,7 +364,7 @@ func TestAFaultAtAnyStepLeavesNothingAndStopsNoOther(t *testing.T) {
 	t.Parallel()
 	b := open(t)
 	b.meter(ean)
-	tables := []string{"suppliers", "invoices", "invoice_shares", "files", "file_chunks", "event_payloads", "pending_events"}
+	tables := []string{"suppliers", "invoices", "invoice_shares", "files", "file_chunks", "pending_events"}
 	counts := func() (all []int) {
 		b.Settle()
 		for _, table := range tables {

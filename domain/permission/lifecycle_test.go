@@ -209,7 +209,7 @@ func TestAReplyInFlightIsDroppedAfterAnEnding(t *testing.T) {
 	require.Equal(t, permission.ExternallyTerminated, r.Load().Status)
 	require.True(t, h.Sandbox.Utility.Authorizations()[0].Revoked)
 	require.Equal(t, 1, fetches())
-	require.Zero(t, h.Count("meters")+h.Count("event_payloads WHERE data LIKE '%rawPayload%'"))
+	require.Zero(t, h.Count("meters")+strings.Count(h.Dump(), "rawPayload"))
 	requireNoCredential(t, h)
 }
 

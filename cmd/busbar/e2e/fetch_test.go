@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func TestFailedFetchStoresNothingAndIsTriedAgain(t *testing.T) {
 			require.Equal(t, permission.Accepted, p.Status)
 			require.Equal(t, tc.cause, p.Problem)
 			require.False(t, p.DueAt.Before(p.AcceptedAt.Add(tc.fault.RetryAfter)), "Retry-After is honoured")
-			require.Zero(t, h.Count("meters")+h.Count("event_payloads WHERE data LIKE '%rawPayload%'"))
+			require.Zero(t, h.Count("meters")+strings.Count(h.Dump(), "rawPayload"))
 			calls := hub.All[api.Call](h.API(h.A.Key), "/v1/external-connectors/"+h.A.Utility.String()+"/logs?outcome=failed")
 			require.Len(t, calls, 1)
 			require.Equal(t, tc.cause, calls[0].Cause)
@@ -83,7 +84,7 @@ func TestDataThatDoesNotFitIsUnfulfillable(t *testing.T) {
 	for _, spec := range []permission.NeedSpec{hub.Spec("-P5D", "-P2D"), hourlyGas} {
 		require.Equal(t, permission.Unfulfillable, h.A.Ask(spec).Accept("gas").Load().Ending)
 	}
-	require.Zero(t, h.Count("meters")+h.Count("event_payloads WHERE data LIKE '%rawPayload%'"))
+	require.Zero(t, h.Count("meters")+strings.Count(h.Dump(), "rawPayload"))
 }
 
 func TestHolesAreAskedForAgain(t *testing.T) {

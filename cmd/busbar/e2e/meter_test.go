@@ -139,7 +139,7 @@ func TestAMergedMeterHasAllAndIsErasedWhole(t *testing.T) {
 
 	c.Send(http.MethodPost, "/v1/customers/erase", `{"connectionId": "customer"}`).Want(200)
 	h.Settle()
-	require.Zero(t, h.Count("event_payloads WHERE data LIKE ? OR data LIKE ?", "%"+point+"%", "%"+ean+"%"))
+	require.Zero(t, h.Count("(SELECT data FROM events UNION ALL SELECT data FROM event_payloads) AS p WHERE data LIKE ? OR data LIKE ?", "%"+point+"%", "%"+ean+"%"))
 	require.Equal(t, 1, h.Count("meter_identifiers"))
 }
 
