@@ -13,6 +13,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
+	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -29,6 +30,7 @@ type Work struct {
 	Permissions *permission.Service
 	Connections *connection.Service
 	Deliveries  *delivery.Service
+	Files       *file.Store
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -57,6 +59,9 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[delivery.StepArgs]) error {
 		return fair.run(job.JobRow, job.Args.Step, func() error { return work.Deliveries.Step(ctx, job.Args.ID) })
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[file.IngestArgs]) error {
+		return work.Files.Ingest(ctx, job.Args.ID)
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
 	}))
@@ -67,6 +72,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 			permission.ConsentQueue:  {MaxWorkers: queueWorkers},
 			permission.DataQueue:     {MaxWorkers: queueWorkers},
 			permission.BackfillQueue: {MaxWorkers: queueWorkers},
+			file.Queue:               {MaxWorkers: 2}, // each holds a whole file in memory
 			delivery.Queue:           {MaxWorkers: queueWorkers},
 			connection.RunQueue:      {MaxWorkers: queueWorkers},
 			connection.HistoryQueue:  {MaxWorkers: queueWorkers},

@@ -38,7 +38,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 		var errs []error
 		for _, name := range c.Files {
 			data, err := readFile(name)
-			if err == nil && strings.EqualFold(c.As, invoiceType) {
+			if err == nil && strings.EqualFold(c.As, app.InvoiceType) {
 				err = importInvoices(ctx, invoices, t.ID, name, data)
 			} else if err == nil {
 				err = c.importReadings(ctx, meters, t.ID, name, data)
@@ -54,7 +54,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 func (c *importCommand) importReadings(ctx context.Context, meters *meter.Service, t tenant.ID, name string, data []byte) error {
 	imported, err := meters.Import(ctx, t, app.MeterDecoders, c.As, data)
 	for _, s := range imported.Series {
-		fmt.Printf("%s: meter %s, %s: %d added, %d corrected, %d unchanged\n", name, s.Identifier, s.Direction, s.Added, s.Corrected, s.Unchanged)
+		fmt.Printf("%s: %s\n", name, app.DescribeStored(s))
 	}
 	for _, warning := range imported.Warnings {
 		fmt.Fprintf(os.Stderr, "%s: warning: %s\n", name, warning)

@@ -50,7 +50,7 @@ func (c *inspectCommand) Run() error {
 		return err
 	}
 	out, payloadType := inspection{Series: []inspectedSeries{}}, strings.ToLower(c.As)
-	if payloadType == invoiceType {
+	if payloadType == app.InvoiceType {
 		return inspectInvoices(c.File, data)
 	}
 	if decode, known := app.PriceDecoders[payloadType]; known {
@@ -58,7 +58,7 @@ func (c *inspectCommand) Run() error {
 	} else if decode, known := app.MeterDecoders[payloadType]; known {
 		err = out.addReadings(decode(data))
 	} else {
-		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), invoiceType), maps.Keys(app.PriceDecoders)))
+		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), app.InvoiceType), maps.Keys(app.PriceDecoders)))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)

@@ -14,9 +14,6 @@ import (
 	"github.com/busbar-energy/busbar/domain/tenant"
 )
 
-// invoiceType is the payload type of every format of invoice.
-const invoiceType = "invoice"
-
 type invoiceInspection struct {
 	Invoices []inspectedInvoice `json:"invoices"`
 	Errors   []string           `json:"errors,omitempty"`
@@ -71,10 +68,8 @@ func importInvoices(ctx context.Context, invoices *invoice.Service, t tenant.ID,
 			errs = append(errs, fmt.Errorf("%s: %w", i.Place, i.Err))
 		case i.Err != nil:
 			errs = append(errs, i.Err)
-		case i.Status == invoice.Draft:
-			fmt.Printf("%s: no data; it waits to be entered by hand\n", place)
 		default:
-			fmt.Printf("%s: invoice %q: %s, %s\n", place, i.Number, i.Result, i.Status)
+			fmt.Printf("%s: %s\n", place, app.DescribeImported(i))
 		}
 	}
 	return errors.Join(errs...)

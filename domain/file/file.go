@@ -1,10 +1,12 @@
-// Package file keeps files in PostgreSQL, so that one backup holds them and any replica can serve them.
-// Each belongs to one record, and commits with it.
+// Package file keeps files, by default in PostgreSQL, so that one backup holds them and any replica can serve them.
+// An attachment belongs to one record and commits with it. The Store holds what is streamed in, ingests it and expires it.
 package file
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"database/sql"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -40,16 +42,21 @@ type File struct {
 // Describe returns what data would be stored as. The name loses its folders, and the media type comes from the content.
 func Describe(name string, data []byte) File {
 	sum := sha256.Sum256(data)
-	name = strings.Map(func(r rune) rune {
+	return File{ID: postgres.NewID(), Name: cleanName(name), MediaType: http.DetectContentType(data), Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}
+}
+
+func cleanName(name string) string {
+	name = oneLine(name[strings.LastIndexAny(name, `/\`)+1:])
+	return cmp.Or(fmt.Sprintf("%.200s", strings.Trim(name, ". ")), "file")
+}
+
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
 		}
 		return -1
-	}, fault.Storable(name[strings.LastIndexAny(name, `/\`)+1:]))
-	if name = fmt.Sprintf("%.200s", strings.Trim(name, ". ")); name == "" {
-		name = "file"
-	}
-	return File{ID: postgres.NewID(), Name: name, MediaType: http.DetectContentType(data), Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])}
+	}, fault.Storable(text))
 }
 
 // Put stores a file within tx.
@@ -57,27 +64,33 @@ func Put(ctx context.Context, tx *postgres.Tx, f File, data []byte) error {
 	if _, err := tx.NewInsert().Model(&f).Exec(ctx); err != nil {
 		return fmt.Errorf("store a file: %w", err)
 	}
-	position := 0
+	_, err := (&chunkWriter{ctx: ctx, exec: tx.Tx.Tx.ExecContext, id: f.ID}).Write(data)
+	return err
+}
+
+// chunkWriter appends rows to a file. It uses bound parameters, as bun would copy and escape the bytes into the statement.
+type chunkWriter struct {
+	ctx      context.Context //nolint:containedctx // io.Writer takes none
+	exec     func(context.Context, string, ...any) (sql.Result, error)
+	id       uuid.UUID
+	position int
+}
+
+func (w *chunkWriter) Write(data []byte) (n int, err error) {
 	for chunk := range slices.Chunk(data, chunkSize) {
-		// Bound parameters, as bun would copy and escape the bytes into the statement.
-		if _, err := tx.Tx.Tx.ExecContext(ctx, "INSERT INTO file_chunks VALUES ($1, $2, $3)", f.ID, position, chunk); err != nil {
-			return fmt.Errorf("store a file: %w", err)
+		if _, err := w.exec(w.ctx, "INSERT INTO file_chunks VALUES ($1, $2, $3)", w.id, w.position, chunk); err != nil {
+			return n, fmt.Errorf("store a file: %w", err)
 		}
-		position++
+		w.position++
+		n += len(chunk)
 	}
-	return nil
+	return n, nil
 }
 
 // Owned returns the files of some records, oldest first.
 func Owned(ctx context.Context, db bun.IDB, owners []uuid.UUID) (files []File, err error) {
 	err = db.NewSelect().Model(&files).Where("owner_id = ANY(?)", pgdialect.Array(owners)).Order("id").Scan(ctx)
 	return files, err
-}
-
-// Get returns a file's description. Another tenant's is NotFound.
-func Get(ctx context.Context, db bun.IDB, t tenant.ID, id uuid.UUID) (f File, err error) {
-	err = db.NewSelect().Model(&f).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
-	return f, postgres.Found(err, "file")
 }
 
 // Copy writes a file's content to w, and holds no connection while w is slow.

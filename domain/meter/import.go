@@ -41,8 +41,13 @@ func (s *Service) Import(ctx context.Context, t tenant.ID, decoders Decoders, pa
 	if len(payload.Series) == 0 {
 		return Imported{}, fault.New(fault.Invalid, "%s", strings.Join(append([]string{"the file holds no interval readings"}, payload.Warnings...), "; "))
 	}
+	return s.ImportPayload(ctx, t, payload)
+}
+
+// ImportPayload stores the readings of a decoded file, all of them or none.
+func (s *Service) ImportPayload(ctx context.Context, t tenant.ID, payload Payload) (Imported, error) {
 	imported := Imported{Warnings: payload.Warnings}
-	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+	err := s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
 		imported.Series, err = s.Store(ctx, tx, t, FromFile, payload.Series)
 		return err
 	})

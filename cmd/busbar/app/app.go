@@ -27,6 +27,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
@@ -51,6 +52,9 @@ type Options struct {
 	// SharedSources connects the installation to the built-in providers that serve all tenants.
 	SharedSources     bool
 	PermissionTimeout time.Duration
+	// Bucket, if set, takes new files in place of PostgreSQL. Buckets reaches it, and those that hold earlier files.
+	Bucket  string
+	Buckets file.Buckets
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
 	Agents           []delivery.Agent
 	ErrorHandlers    map[string]delivery.ErrorHandler
@@ -65,6 +69,7 @@ type App struct {
 	Tenants     *tenant.Service
 	Events      *event.Log
 	Connections *connection.Service
+	Files       *file.Store
 	Meters      *meter.Service
 	Prices      *price.Service
 	Permissions *permission.Service
@@ -107,6 +112,9 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
 	a.Invoices = invoice.NewService(o.DB, a.Events, o.Log, o.Now)
 	a.Billing = billing.NewService(o.DB, a.Connections, a.Invoices, supplier.New(a.Invoker, o.Now), InvoiceDecoder, o.Log, o.Now)
+	a.Files = file.NewStore(file.Deps{
+		DB: o.DB, Queue: jobQueue, Events: a.Events, Bucket: o.Bucket, Buckets: o.Buckets, Ingesters: a.ingesters(), Log: o.Log, Now: o.Now,
+	})
 	regions := []permission.Region{greenbutton.New(a.Invoker)}
 	if o.SandboxURL != nil {
 		regions = append(regions, foobar.New(a.Invoker))
@@ -125,9 +133,9 @@ func New(ctx context.Context, o Options) (*App, error) {
 	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
-		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Run: connection.Drivers(a.driver).Step,
-		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep},
-		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune, a.PruneEvents},
+		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Run: connection.Drivers(a.driver).Step,
+		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep},
+		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune, a.Files.Prune, a.PruneEvents},
 	}, o.Log)
 	if err == nil && o.SharedSources {
 		err = a.Connections.ConnectShared(ctx)

@@ -19,3 +19,6 @@ var (
 
 // InvoiceDecoder reads every format of invoice.
 var InvoiceDecoder invoice.Decoder = einvoice.Decode
+
+// InvoiceType is the payload type of every format of invoice.
+const InvoiceType = "invoice"
