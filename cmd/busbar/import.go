@@ -1,32 +1,38 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/connectors/catalogue"
+	"github.com/busbar-energy/busbar/connectors/market"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 type importCommand struct {
 	storeCommand
-	As     string   `required:"" placeholder:"TYPE" help:"The payload type: invoice or green-button."`
-	Tenant string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
-	Files  []string `arg:"" name:"file" help:"The files. Each, or each invoice in it, is stored whole or not at all, and a bad one does not stop the others."`
+	As       string   `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	Provider string   `placeholder:"ID" help:"For prices, the provider that the files came from. Default: the one named like the type, or api-tennet-eu."`
+	Tenant   string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
+	Files    []string `arg:"" name:"file" help:"The files. Each, or each invoice in it, is stored whole or not at all, and a bad one does not stop the others."`
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	if _, prices := app.PriceDecoders[strings.ToLower(c.As)]; prices {
-		return fmt.Errorf("%s holds prices, which come only through a connection to their market; busbar inspect shows the file", c.As)
-	}
 	return c.withDB(ctx, func(db *postgres.DB) error {
 		t, err := tenant.NewService(db, time.Now).ByName(ctx, c.Tenant)
 		if err != nil {
@@ -35,11 +41,19 @@ func (c *importCommand) Run(ctx context.Context) error {
 		events := event.NewLog(db, time.Now)
 		meters := meter.NewService(db, events, time.Now)
 		invoices := invoice.NewService(db, events, warningLog(), time.Now)
+		providers, err := connection.NewCatalogue(db, []fs.FS{catalogue.Files}, slices.Sorted(maps.Keys(app.PriceDecoders)), nil)
+		if err != nil {
+			return err
+		}
+		prices := price.NewService(db, providers, market.New(nil, app.PriceDecoders, time.Now), events, warningLog(), time.Now)
+		_, holdsPrices := app.PriceDecoders[strings.ToLower(c.As)]
 		var errs []error
 		for _, name := range c.Files {
 			data, err := readFile(name)
 			if err == nil && strings.EqualFold(c.As, app.InvoiceType) {
 				err = importInvoices(ctx, invoices, t.ID, name, data)
+			} else if err == nil && holdsPrices {
+				err = c.importPrices(ctx, prices, t.ID, name, data)
 			} else if err == nil {
 				err = c.importReadings(ctx, meters, t.ID, name, data)
 			}
@@ -58,6 +72,18 @@ func (c *importCommand) importReadings(ctx context.Context, meters *meter.Servic
 	}
 	for _, warning := range imported.Warnings {
 		fmt.Fprintf(os.Stderr, "%s: warning: %s\n", name, warning)
+	}
+	return err
+}
+
+// usualProviders names the provider of the payload types that are not named like theirs.
+var usualProviders = map[string]string{"tennet": "api-tennet-eu"}
+
+func (c *importCommand) importPrices(ctx context.Context, prices *price.Service, t tenant.ID, name string, data []byte) error {
+	payloadType := strings.ToLower(c.As)
+	summary, err := prices.Ingest(ctx, t, cmp.Or(c.Provider, usualProviders[payloadType], payloadType), payloadType, data)
+	if err == nil {
+		fmt.Printf("%s: %s\n", name, summary)
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb or entsoe."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
 	File string `arg:"" help:"The file to decode."`
 }
 
@@ -83,9 +83,9 @@ func (out *inspection) addPrices(payload price.Payload, err error) error {
 		out.Warnings = append(out.Warnings, payload.NoData)
 	}
 	for _, c := range payload.Curves {
-		series := inspectedSeries{ID: c.ID, Unit: c.Currency + "/" + c.Unit, Points: []inspectedPoint{}}
+		series := inspectedSeries{ID: c.ID, Unit: price.Series{Unit: c.Unit}.UnitIn(c.Currency), Points: []inspectedPoint{}}
 		for _, p := range c.Points {
-			if series.Resolution = meter.ResolutionOf(p.End.Sub(p.Start)); !p.Void {
+			if series.Resolution = price.ResolutionOf(p.End.Sub(p.Start)); !p.Void {
 				series.Points = append(series.Points, inspectedPoint{Start: p.Start, End: p.End, Value: p.Value})
 			}
 		}

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,6 +16,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // Source implements price.Source.
@@ -37,6 +40,15 @@ func (s *Source) Decode(ctx context.Context, e connection.Endpoint, zone *time.L
 		return price.Payload{}, err
 	}
 	return mapPrices(ctx, e.Mapping, zone, body)
+}
+
+// DecodeAs reads a file with the decoder of a payload type.
+func (s *Source) DecodeAs(payloadType string, body []byte) (price.Payload, error) {
+	decode, known := s.decoders[strings.ToLower(payloadType)]
+	if !known {
+		return price.Payload{}, fault.OnField(fault.Invalid, "payloadType", "%.60q is not a payload type of prices; use one of %v", payloadType, slices.Sorted(maps.Keys(s.decoders)))
+	}
+	return decode(body)
 }
 
 // Fetch makes one call.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun"
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/calendar"
@@ -24,6 +25,8 @@ type Source interface {
 	Fetch(ctx context.Context, target *connection.Target, e connection.Endpoint, dates connection.Values, zone *time.Location, take func(Payload) error) (uuid.UUID, error)
 	// Decode reads a reply as Fetch would. Times without an offset are in zone.
 	Decode(ctx context.Context, e connection.Endpoint, zone *time.Location, body []byte) (Payload, error)
+	// DecodeAs reads a file of a payload type. An unknown type is an Invalid fault.
+	DecodeAs(payloadType string, body []byte) (Payload, error)
 	// Check calls a provider's check endpoint.
 	Check(ctx context.Context, target *connection.Target) error
 }
@@ -54,7 +57,7 @@ func (s *Service) Step(ctx context.Context, target *connection.Target) (connecti
 	if r.Began.IsZero() {
 		r.Began = now
 	}
-	series, err := s.ensure(ctx, p.series)
+	series, err := ensure(ctx, s.db, p.series)
 	if err != nil {
 		return connection.Next{}, err
 	}
@@ -133,15 +136,15 @@ func (s *Service) ingest(ctx context.Context, target *connection.Target, p plan,
 }
 
 // ensure returns the stored series of a plan, and keeps its description current. What its prices mean cannot change.
-func (s *Service) ensure(ctx context.Context, wanted Series) (Series, error) {
+func ensure(ctx context.Context, db bun.IDB, wanted Series) (Series, error) {
 	series := wanted
 	series.ID = postgres.NewID()
-	_, err := s.db.NewInsert().Model(&series).On("CONFLICT (tenant_id, key) DO UPDATE").
+	_, err := db.NewInsert().Model(&series).On("CONFLICT (tenant_id, key) DO UPDATE").
 		Set("name = excluded.name, terms = excluded.terms, time_zone = excluded.time_zone, day_start = excluded.day_start").
 		Where("(series.provider_id, series.currency, series.unit) = (excluded.provider_id, excluded.currency, excluded.unit)").
 		Returning("*").Exec(ctx, &series)
 	if errors.Is(err, sql.ErrNoRows) {
-		return series, &connection.Failure{Message: fmt.Sprintf("the series %s exists with another provider, currency or unit; the definition needs another key", wanted.Key)}
+		return series, &connection.Failure{Message: fmt.Sprintf("the series %s exists with another provider, currency or unit; these values need another key", wanted.Key)}
 	}
 	return series, err
 }

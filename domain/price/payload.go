@@ -14,6 +14,9 @@ type Point struct {
 	Void bool
 }
 
+// State is the unit of values that are codes rather than amounts, and so have no mean.
+const State = "state"
+
 // Curve is a run of prices of one kind, as a decoder returns it.
 type Curve struct {
 	ID       string // the source's own name for it
@@ -31,6 +34,8 @@ type Curve struct {
 // Payload is what a decoder found in one reply.
 type Payload struct {
 	Curves []Curve
+	// Dataset tells a source's tables apart, in words, and TimeZone is where their days are cut. Both may be empty.
+	Dataset, TimeZone string
 	// NoData is the source's own statement that it has nothing for the range, whatever the HTTP status.
 	NoData string
 	// Note is the licence or credit that came with the data.

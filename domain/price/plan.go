@@ -30,6 +30,8 @@ type plan struct {
 
 var notInKey = regexp.MustCompile(`[^a-z0-9]+`)
 
+func keyOf(text string) string { return notInKey.ReplaceAllString(strings.ToLower(text), "-") }
+
 func planOf(p connection.Provider, c connection.Connection) plan {
 	values, def := p.Placeholders(c.Settings), *p.Series
 	fill := func(template string) string { return values.Expand(template, nil) }
@@ -38,7 +40,7 @@ func planOf(p connection.Provider, c connection.Connection) plan {
 		Series: def, market: fill(def.Market), history: history,
 		days: Days{calendar.ZoneOrUTC(fill(cmp.Or(def.MarketZone, def.TimeZone))), def.DayStart},
 		series: Series{
-			TenantID: c.TenantID, ProviderID: p.ID, Key: notInKey.ReplaceAllString(strings.ToLower(fill(def.Key)), "-"), Name: fill(def.Name),
+			TenantID: c.TenantID, ProviderID: p.ID, Key: keyOf(fill(def.Key)), Name: fill(def.Name),
 			TimeZone: fill(def.TimeZone), DayStart: cmp.Or(def.DayStart, "00:00"), Currency: fill(def.Currency), Unit: fill(def.Unit), Terms: p.Terms,
 		},
 	}

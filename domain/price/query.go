@@ -3,6 +3,7 @@ package price
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,14 @@ const Native meter.Resolution = "native"
 
 // Resolutions are those that prices can be asked in.
 var Resolutions = []meter.Resolution{meter.PT15M, meter.PT30M, meter.PT1H, meter.P1D, meter.P1M, Native}
+
+// ResolutionOf is meter.ResolutionOf, but also names steps of less than a minute, such as PT12S.
+func ResolutionOf(length time.Duration) meter.Resolution {
+	if length < time.Minute {
+		return meter.Resolution(fmt.Sprintf("PT%.0fS", length.Seconds()))
+	}
+	return meter.ResolutionOf(length)
+}
 
 // meanPlaces is the precision of a mean. A price that is not averaged is never rounded.
 const meanPlaces = 4
@@ -85,7 +94,7 @@ func (s *Service) Prices(ctx context.Context, t tenant.ID, series Series, q Quer
 			unpriced = append(unpriced, r.span().Within(q.Span))
 			continue
 		}
-		p, known := convert(Price{Span: r.span(), Value: r.Value, Native: meter.ResolutionOf(r.End.Sub(r.Start)), Provisional: r.Provisional})
+		p, known := convert(Price{Span: r.span(), Value: r.Value, Native: ResolutionOf(r.End.Sub(r.Start)), Provisional: r.Provisional})
 		for at := calendar.Latest(p.From, read.From); known && at.Before(calendar.Earliest(p.To, read.To)); at = current.To {
 			if !at.Before(current.To) {
 				out.Items = current.appendTo(out.Items, q)

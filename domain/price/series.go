@@ -91,17 +91,17 @@ func (d Days) Describe(span calendar.Span) string {
 
 // Service is the way to prices.
 type Service struct {
-	db          *postgres.DB
-	connections *connection.Service
-	source      Source
-	events      *event.Log
-	log         *slog.Logger
-	now         func() time.Time
+	db        *postgres.DB
+	providers *connection.Catalogue
+	source    Source
+	events    *event.Log
+	log       *slog.Logger
+	now       func() time.Time
 }
 
 // NewService returns a Service.
-func NewService(db *postgres.DB, connections *connection.Service, source Source, events *event.Log, log *slog.Logger, now func() time.Time) *Service {
-	return &Service{db: db, connections: connections, source: source, events: events, log: log, now: now}
+func NewService(db *postgres.DB, providers *connection.Catalogue, source Source, events *event.Log, log *slog.Logger, now func() time.Time) *Service {
+	return &Service{db: db, providers: providers, source: source, events: events, log: log, now: now}
 }
 
 // List returns the series that a tenant sees: the shared ones, and then its own. A shared one hides an own one of the same key.

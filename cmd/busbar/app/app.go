@@ -109,7 +109,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Connections = connection.NewService(o.DB, jobQueue, providers, vault, a.Events, o.Now)
 	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
-	a.Prices = price.NewService(o.DB, a.Connections, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
+	a.Prices = price.NewService(o.DB, providers, market.New(a.Invoker, PriceDecoders, o.Now), a.Events, o.Log, o.Now)
 	a.Invoices = invoice.NewService(o.DB, a.Events, o.Log, o.Now)
 	a.Billing = billing.NewService(o.DB, a.Connections, a.Invoices, supplier.New(a.Invoker, o.Now), InvoiceDecoder, o.Log, o.Now)
 	a.Files = file.NewStore(file.Deps{

@@ -5,6 +5,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market/cnb"
 	"github.com/busbar-energy/busbar/connectors/market/entsoe"
 	"github.com/busbar-energy/busbar/connectors/market/ote"
+	"github.com/busbar-energy/busbar/connectors/market/tennet"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -14,7 +15,7 @@ import (
 // The payload types, by what they hold.
 var (
 	MeterDecoders = meter.Decoders{"green-button": espi.Decode}
-	PriceDecoders = map[string]price.Decoder{"ote-electricity": ote.Electricity, "ote-gas": ote.Gas, "cnb": cnb.Rates, "entsoe": entsoe.Prices}
+	PriceDecoders = map[string]price.Decoder{"ote-electricity": ote.Electricity, "ote-gas": ote.Gas, "cnb": cnb.Rates, "entsoe": entsoe.Prices, "tennet": tennet.Decode}
 )
 
 // InvoiceDecoder reads every format of invoice.
