@@ -18,6 +18,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/receiver"
 	"github.com/busbar-energy/busbar/connectors/sandbox/supplier"
+	"github.com/busbar-energy/busbar/connectors/sandbox/tennet"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 )
 
@@ -38,6 +39,8 @@ type Sandbox struct {
 	FooBar *foobar.Administrator
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
+	// TenneT and TenneTDev are TenneT's production and acceptance environments.
+	TenneT, TenneTDev *tennet.API
 	// Suppliers are the billing APIs.
 	Suppliers supplier.Suppliers
 	// Receiver is an endpoint for webhooks.
@@ -80,6 +83,9 @@ func New(opts Options) (*Sandbox, error) {
 	for _, source := range s.Market.StandIns() {
 		s.mount(source.ID, source.Title, source)
 	}
+	s.TenneT, s.TenneTDev = tennet.New(tennet.Production, opts.Now), tennet.New(tennet.Acceptance, opts.Now)
+	s.mount(tennet.Production, "TenneT", s.TenneT)
+	s.mount(tennet.Acceptance, "TenneT acceptance", s.TenneTDev)
 	s.Suppliers = supplier.New(opts.Now)
 	for _, each := range s.Suppliers.All() {
 		s.mount(each.ID, each.Title, each)
