@@ -160,6 +160,7 @@ linters:
             - github.com/busbar-energy/busbar/domain/event
             - github.com/busbar-energy/busbar/domain/file
             - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/delivery
             - github.com/busbar-energy/busbar/domain/meter
             - github.com/busbar-energy/busbar/domain/price
             - github.com/busbar-energy/busbar/domain/permission

@@ -15,6 +15,7 @@ CREATE TABLE consumers (
     failing_since timestamptz,
     problem       text NOT NULL,
     stopped       boolean NOT NULL,
+    reading       jsonb NOT NULL DEFAULT '{}', -- of a binding: why an agent cannot read through it, by the agent's name
     UNIQUE (tenant_id, id)
 );
 CREATE UNIQUE INDEX consumers_agent ON consumers (tenant_id, name) WHERE provider_id = '';

@@ -20,6 +20,8 @@ const (
 	pollRecords = 20
 	// leaveWithin is how long a consumer that stops tries to commit and to leave its group.
 	leaveWithin = 3 * time.Second
+	// quietFor is how long a consumer must wait for records without an error to count as working.
+	quietFor = 30 * time.Second
 )
 
 // consumer feeds one agent from one topic. Its producer writes the dead letters.
@@ -28,23 +30,34 @@ type consumer struct {
 	deliveries    *delivery.Service
 	agent         delivery.Agent
 	source, group string
+
+	failures int  // in a row
+	working  bool // as it has last reported
 }
 
 func (c *consumer) run(ctx context.Context) {
 	defer c.close()
-	for failures := 1; ; failures++ {
-		began := time.Now()
-		if c.session(ctx); time.Since(began) > 2*time.Minute {
-			failures = 1
-		}
-		if !wait(ctx, pause(failures)) {
-			return
-		}
+	for c.backOff(ctx, c.session(ctx)) {
+	}
+}
+
+// backOff waits after a failure, and reports whether to go on. A second in a row shows in the binding's health.
+func (c *consumer) backOff(ctx context.Context, cause error) bool {
+	if c.failures++; c.failures > 1 && ctx.Err() == nil {
+		c.report(ctx, connection.Explain(ctx, c.log, c.target.ID, cause).Message)
+	}
+	return wait(ctx, pause(c.failures))
+}
+
+func (c *consumer) report(ctx context.Context, cause string) {
+	err := c.deliveries.NoteReading(ctx, c.target.ID, c.agent.Name, cause)
+	if c.working = cause == "" && err == nil; err != nil && ctx.Err() == nil {
+		c.log.ErrorContext(ctx, "a Kafka binding's health cannot be stored", "error", err)
 	}
 }
 
 // session reads until something fails, which it leaves in the call log. The next one begins at the committed offsets.
-func (c *consumer) session(ctx context.Context) {
+func (c *consumer) session(ctx context.Context) error {
 	operation := "consume " + c.source
 	err := c.converse(ctx, operation, func(ctx context.Context) (string, error) {
 		defer c.close()
@@ -52,11 +65,23 @@ func (c *consumer) session(ctx context.Context) {
 		return "joining the group " + c.group, err
 	})
 	if err != nil {
-		return
+		return err
 	}
-	if err := c.read(ctx); ctx.Err() == nil {
-		_ = c.converse(ctx, operation, func(context.Context) (string, error) { return "", err })
+	if err = c.read(ctx); ctx.Err() != nil {
+		return err
 	}
+	return c.converse(ctx, operation, func(context.Context) (string, error) { return "", err })
+}
+
+// poll returns nothing after a quiet while.
+func poll(ctx context.Context, client *kgo.Client) kgo.Fetches {
+	quiet, cancel := context.WithTimeout(ctx, quietFor)
+	defer cancel()
+	fetches := client.PollRecords(quiet, pollRecords)
+	if fetches.NumRecords() == 0 && quiet.Err() != nil && ctx.Err() == nil && errors.Is(fetches.Err(), context.DeadlineExceeded) {
+		return nil
+	}
+	return fetches
 }
 
 func (c *consumer) read(ctx context.Context) error {
@@ -78,7 +103,7 @@ func (c *consumer) read(ctx context.Context) error {
 	}
 	defer client.CloseAllowingRebalance()
 	for {
-		fetches := client.PollRecords(ctx, pollRecords)
+		fetches := poll(ctx, client)
 		records, done := fetches.Records(), 0
 		for ; done < len(records); done++ {
 			if err = c.take(ctx, records[done]); err != nil {
@@ -92,6 +117,9 @@ func (c *consumer) read(ctx context.Context) error {
 			return err
 		}
 		client.AllowRebalance()
+		if c.failures = 0; !c.working {
+			c.report(ctx, "")
+		}
 	}
 }
 
@@ -119,12 +147,15 @@ func (c *consumer) take(ctx context.Context, r *kgo.Record) error {
 		return err
 	}
 	// Only the writing is tried again: a new session would run the agent again too.
-	for failures := 1; c.converse(ctx, "dead letter", func(ctx context.Context) (string, error) { return c.bury(ctx, r, letter) }) != nil; failures++ {
-		if c.close(); !wait(ctx, pause(failures)) {
+	for {
+		err := c.converse(ctx, "dead letter", func(ctx context.Context) (string, error) { return c.bury(ctx, r, letter) })
+		if err == nil {
+			return nil
+		}
+		if c.close(); !c.backOff(ctx, err) {
 			return ctx.Err()
 		}
 	}
-	return nil
 }
 
 // bury writes a record to its dead-letter topic. If it does not fit, a note does: the stored dead letter is whole.

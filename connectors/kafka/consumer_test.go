@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -157,7 +158,7 @@ func TestEDDIEsTopics(t *testing.T) {
 	awaitOutcome("termination", "Success")
 	require.Contains(t, mine.Statuses(), permission.Terminated)
 	require.Equal(t, permission.Accepted, theirs.Load().Status)
-	require.Equal(t, []int{1, 1}, []int{h.Count("permission_commands WHERE result = 'MalformedRequest'"), h.Count("permission_commands WHERE result = 'PermissionRequestNotFound'")})
+	require.Equal(t, []int{3, 1}, []int{h.Count("permission_commands WHERE kind = 'termination' AND result = 'MalformedRequest'"), h.Count("permission_commands WHERE result = 'PermissionRequestNotFound'")})
 	var causes []string
 	for _, r := range b.Read(terminations+".DLT", 3) {
 		causes = append(causes, fmt.Sprintf("%.30s|%s", kafkatest.Header(r, "dlt-cause"), kafkatest.Header(r, "dlt-omitted")))
@@ -199,4 +200,42 @@ func TestKcatReadsAndTerminatesBesideAnotherTenant(t *testing.T) {
 		}
 	}
 	require.Equal(t, mine.Statuses(), statuses)
+}
+
+func TestFailingToReadShowsInTheBindingsHealth(t *testing.T) {
+	t.Parallel()
+	const terminations = "fw.acme.cim_0_82.termination-md"
+	b := kafkatest.Secure(t)
+	refusing := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: terminations, Err: kerr.PolicyViolation, Count: -1})
+	h := hub.New(t, allowing(b))
+	h.A.Connect(kafka.Provider, "Bus", b.Values("eddieId", "acme"))
+	failing := func() bool {
+		return h.Count("connections WHERE failure LIKE 'the agent eddie-termination cannot go on: %POLICY_VIOLATION%'") == 1
+	}
+	eventually(t, "the cause is shown", failing)
+	put(t, h, order(h, "1"))
+	h.Settle()
+	b.Read("busbar.orders", 1)
+	require.True(t, failing(), "writing that works does not hide it")
+
+	refusing.Remove()
+	require.NoError(t, b.CreateTopic(terminations, 1, nil))
+	// A timestamp in the wrong unit must not keep the dead letter from being stored.
+	b.Write(terminations, &kgo.Record{Value: []byte("not JSON"), Timestamp: time.UnixMilli(hub.Epoch.UnixMicro())})
+	eventually(t, "it recovers", func() bool { return h.Count("connections WHERE failure <> ''") == 0 })
+	require.Equal(t, []int{1, 1, 1}, []int{h.Count("events WHERE type = 'connection.failing'"), h.Count("events WHERE type = 'connection.recovered'"), h.Count("dead_letters")})
+}
+
+func TestALogAgentsDeadLetterGoesWithItsType(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Secure(t)
+	h := hub.New(t, allowing(b), func(o *app.Options) {
+		o.Agents = []delivery.Agent{{Name: "picky", Type: "order.placed", Handle: func(context.Context, delivery.Message) error {
+			return fault.New(fault.Invalid, "no such site")
+		}}}
+	})
+	h.A.Connect(kafka.Provider, "Bus", b.Values("events", "order.placed"))
+	put(t, h, order(h, "1"))
+	h.Settle()
+	require.Equal(t, "no such site", kafkatest.Header(b.Read("busbar.orders.DLT", 1)[0], "dlt-cause"))
 }

@@ -19,12 +19,13 @@ const eddieAlias = "eddie."
 // eddieInbound are the topics that EDDIE reads, by alias.
 var eddieInbound = map[string]struct {
 	agent, topic, group string
+	kind                permission.CommandKind
 	read                func(delivery.Message) permission.Order
 }{
-	eddieAlias + "termination": {"eddie-termination", "cim_0_82.termination-md", "termination-group", func(m delivery.Message) permission.Order {
+	eddieAlias + "termination": {"eddie-termination", "cim_0_82.termination-md", "termination-group", permission.Termination, func(m delivery.Message) permission.Order {
 		return cim.TerminationOrder(m.Value, m.Key)
 	}},
-	eddieAlias + "retransmission": {"eddie-retransmission", "cim_0_91_08.redistribution-transaction-rd", "retransmission-group", func(m delivery.Message) permission.Order {
+	eddieAlias + "retransmission": {"eddie-retransmission", "cim_0_91_08.redistribution-transaction-rd", "retransmission-group", permission.Retransmission, func(m delivery.Message) permission.Order {
 		return cim.RetransmissionOrder(m.Value)
 	}},
 }
@@ -38,6 +39,9 @@ func Agents(permissions *permission.Service) (agents []delivery.Agent) {
 				return err
 			}
 			return fault.New(fault.Invalid, "%v", order.Flaw)
+		}, Unfit: func(ctx context.Context, m delivery.Message, flaw error) error {
+			_, err := permissions.Submit(ctx, m.Tenant, permission.Order{Kind: inbound.kind, Flaw: flaw})
+			return err
 		}})
 	}
 	return agents

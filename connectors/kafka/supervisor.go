@@ -44,13 +44,16 @@ func (c *Connector) Run(ctx context.Context, deliveries *delivery.Service) {
 			if _, started := bindings[id]; started || target.Barred() != "" {
 				continue
 			}
-			target.InRun = true // writing decides a binding's health
+			target.InRun = true // no single call decides a binding's health
 			bound, stop := context.WithCancel(ctx)
 			b := running{c.bind(target), stop}
 			bindings[id] = b
 			for _, agent := range deliveries.Agents {
-				if topic, group := b.subscription(agent); topic != "" {
-					consumers.Go(func() { (&consumer{b.producer(), deliveries, agent, topic, group}).run(bound) })
+				reader := &consumer{producer: b.producer(), deliveries: deliveries, agent: agent}
+				if reader.source, reader.group = b.subscription(agent); reader.source != "" {
+					consumers.Go(func() { reader.run(bound) })
+				} else {
+					reader.report(ctx, "") // an edit may have ended its subscription
 				}
 			}
 		}

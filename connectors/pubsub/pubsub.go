@@ -132,7 +132,7 @@ func publish(ctx context.Context, client *raw.PublisherClient, settings connecti
 	}
 	attributes := map[string]string{}
 	maps.Copy(attributes, e.Headers)
-	attributes["event-id"], attributes["event-type"], attributes["event-time"] = delivery.EnvelopeOf(e).ID, e.Type, e.Time.UTC().Format(time.RFC3339Nano)
+	attributes["event-id"], attributes["event-type"], attributes["event-time"] = e.Cursor(), e.Type, e.Time.UTC().Format(time.RFC3339Nano)
 	// A Topic of its own, as a shared one would put several ordering keys into one request, which Pub/Sub refuses.
 	topic := gcppubsub.OpenTopic(client, gcp.ProjectID(project), name, nil)
 	defer func() { _ = topic.Shutdown(ctx) }()

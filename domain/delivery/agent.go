@@ -1,8 +1,10 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -77,6 +79,8 @@ type Agent struct {
 	Topic string
 	// Handle is tried again after an error or a panic, unless the error is an Invalid fault.
 	Handle func(context.Context, Message) error
+	// Unfit, if set, is told of a broker's record that Handle does not get: an empty, oversized or invalid one.
+	Unfit func(ctx context.Context, m Message, flaw error) error
 }
 
 // On returns an agent that gets the payloads of one type of event.
@@ -95,6 +99,8 @@ type ErrorHandler struct {
 	Retries int
 	// Pause is the wait before the first retry. It doubles with each.
 	Pause time.Duration
+	// Timeout ends the context of an attempt, which then counts as failed. By default it is 30 seconds.
+	Timeout time.Duration
 	// Recover, if set, is called when the retries are used up. Unless it fails too, there is no dead letter.
 	Recover func(ctx context.Context, m Message, cause error) error
 }
@@ -114,7 +120,7 @@ func (s *Service) run(ctx context.Context, a Agent, m Message) (*deadError, erro
 		handler = defaultHandler
 	}
 	for attempt := 1; ; attempt++ {
-		err := guarded(func() error { return s.handle(ctx, a, m) })
+		err := guarded(func() error { return s.attempt(ctx, a, m, cmp.Or(handler.Timeout, 30*time.Second)) })
 		switch {
 		case err == nil || ctx.Err() != nil:
 			return nil, err
@@ -136,20 +142,32 @@ func guarded(fn func() error) (err error) {
 	return fn()
 }
 
-func (s *Service) handle(ctx context.Context, a Agent, m Message) error {
-	if m.Record != nil {
-		switch {
-		case len(m.Value) == 0:
-			return fault.New(fault.Invalid, "the record is empty")
-		case len(m.Value) > MaxMessageBytes:
-			return fault.New(fault.Invalid, "the record is larger than the limit of %d MiB", MaxMessageBytes>>20)
-		case a.Type != "":
-			if err := s.Events.Check(ctx, m.Tenant, a.Type, m.Value); err != nil {
-				return err
-			}
-		}
+func (s *Service) attempt(ctx context.Context, a Agent, m Message, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := s.check(ctx, a, m); a.Unfit != nil && fault.KindOf(err) == fault.Invalid {
+		return cmp.Or(a.Unfit(ctx, m, err), err)
+	} else if err != nil {
+		return err
 	}
-	return a.Handle(ctx, m)
+	err := a.Handle(ctx, m)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fault.New(fault.Unavailable, "the agent took longer than %s", timeout)
+	}
+	return err
+}
+
+func (s *Service) check(ctx context.Context, a Agent, m Message) error {
+	switch {
+	case m.Record == nil:
+	case len(m.Value) == 0:
+		return fault.New(fault.Invalid, "the record is empty")
+	case len(m.Value) > MaxMessageBytes:
+		return fault.New(fault.Invalid, "the record is larger than the limit of %d MiB", MaxMessageBytes>>20)
+	case a.Type != "":
+		return s.Events.Check(ctx, m.Tenant, a.Type, m.Value)
+	}
+	return nil
 }
 
 // Consume gives an agent a record that came through one of a tenant's bindings. If the agent fails, the dead letter is stored
@@ -172,6 +190,9 @@ func (s *Service) Consume(ctx context.Context, binding *connection.Target, a Age
 		}
 		for i, h := range r.Headers {
 			r.Headers[i].Name = fault.Storable(h.Name)
+		}
+		if _, err := r.Time.MarshalJSON(); err != nil { // past the year 9999, as when a producer stamps microseconds
+			r.Time = time.Time{}
 		}
 		letter = &DeadLetter{Topic: r.Topic, Record: &r, Place: fmt.Sprint(binding.ID, " ", r.Topic, " ", r.Partition, " ", r.Offset, " ", r.Time.UnixMilli())}
 		return s.bury(ctx, tx, consumer, letter, *failed)

@@ -135,3 +135,61 @@ func TestATopicsOwnErrorHandler(t *testing.T) {
 	require.Equal(t, []string{"recovered", "recovered", "lost", "lost"}, broken.take())
 	require.Equal(t, 1, h.Count("dead_letters"))
 }
+
+func TestAnAgentThatHangsIsCutOff(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t, func(o *app.Options) {
+		o.Agents = []delivery.Agent{delivery.On(connection.Changed, "stuck", func(ctx context.Context, n connection.Notice, _ delivery.Message) error {
+			if n.Name != "hangs" {
+				return nil
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})}
+		o.ErrorHandlers = map[string]delivery.ErrorHandler{"connections": {Retries: 1, Timeout: 10 * time.Millisecond}}
+	})
+	connect(t, h, "hangs")
+	require.Equal(t, 1, h.Count("dead_letters WHERE attempts = 2 AND cause = 'the agent took longer than 10ms'"))
+}
+
+func TestErasureReachesDeadLetters(t *testing.T) {
+	t.Parallel()
+	var during atomic.Pointer[func()]
+	quoting := delivery.Agent{Name: "quoting", Type: "note", Handle: func(_ context.Context, m delivery.Message) error {
+		if erase := during.Swap(nil); erase != nil {
+			(*erase)()
+		}
+		return fault.New(fault.Invalid, "cannot take %s", m.Value)
+	}}
+	h := hub.New(t, func(o *app.Options) { o.Agents = []delivery.Agent{quoting} })
+	ctx, request := t.Context(), h.A.Ask(hub.Spec("-P1D", "P1M"))
+	p := request.Load()
+	note := func() {
+		require.NoError(t, h.DB.InTx(ctx, func(tx *postgres.Tx) error {
+			return h.Events.Put(ctx, tx, event.Event{TenantID: h.A.ID, Type: "note", Subject: p.ID, Data: []byte(`"Ada Lovelace"`)})
+		}))
+		h.Settle()
+	}
+	note()
+	for i, r := range []delivery.Record{
+		{Key: []byte(p.Customer)}, {Value: []byte("about " + p.ID.String())}, {Headers: []delivery.Header{{Name: "permission-id", Value: []byte(p.ID.String())}}}, {Key: []byte("another")},
+	} {
+		r.Offset = int64(i)
+		_, err := h.Deliveries.Consume(ctx, &connection.Target{Connection: connection.Connection{TenantID: h.A.ID}}, quoting, r)
+		require.NoError(t, err)
+	}
+	require.Equal(t, 5, h.Count("dead_letters WHERE state = 'open'"))
+
+	erased := make(chan error, 1)
+	during.Store(new(func() {
+		_, err := h.Permissions.Erase(ctx, h.A.ID, p.Customer)
+		erased <- err
+	}))
+	note()
+	require.NoError(t, <-erased)
+	require.Equal(t, []int{2, 1, 0}, []int{h.Count("dead_letters"), h.Count("dead_letters WHERE state = 'open'"), h.Count("dead_letters WHERE cause LIKE '%Ada%'")})
+	copies, err := h.Events.List(ctx, h.A.ID, event.Filter{Type: "note.DLT"}, postgres.Paging{Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, copies.Items, 1, "the event that was erased in the agent's hands gets no copy")
+	require.Nil(t, copies.Items[0].Data)
+}

@@ -38,6 +38,8 @@ type Consumer struct {
 	FailingSince time.Time `bun:",nullzero"`
 	Problem      string
 	Stopped      bool // it stayed dead, and waits for a person
+
+	Reading map[string]string `bun:",type:jsonb,nullzero"` // of a binding: why an agent cannot read through it, by the agent's name
 }
 
 // MaxLag is where the count of a consumer's backlog ends.

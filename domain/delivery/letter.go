@@ -24,6 +24,8 @@ const DeadLetterSuffix = ".DLT"
 // settledFor is how long a dead letter is kept once it is replayed or discarded.
 const settledFor = 30 * 24 * time.Hour
 
+const erasedCause = "the event's data has been erased"
+
 // LetterState is where a dead letter stands.
 type LetterState string
 
@@ -199,7 +201,7 @@ func (f *feeder) replay(ctx context.Context) error {
 func (f *feeder) retry(ctx context.Context, m Message) (*deadError, error) {
 	switch {
 	case m.Record == nil && m.Value == nil:
-		return &deadError{cause: "the event's data has been erased"}, nil
+		return &deadError{cause: erasedCause}, nil
 	case f.agent != nil:
 		return f.run(ctx, *f.agent, m)
 	}
@@ -216,5 +218,20 @@ func (f *feeder) retry(ctx context.Context, m Message) (*deadError, error) {
 // Prune removes the dead letters that were settled long ago.
 func (s *Service) Prune(ctx context.Context) error {
 	_, err := s.DB.ExecContext(ctx, "DELETE FROM dead_letters WHERE state IN (?, ?) AND updated_at < ?", Replayed, Discarded, s.Now().Add(-settledFor))
+	return err
+}
+
+// EraseLetters forgets what the tenant's dead letters hold about these subjects. One of an event loses its cause, which may
+// quote the event, and is discarded. One of a broker's record goes if it has the customer as its key or names a subject.
+func EraseLetters(ctx context.Context, tx *postgres.Tx, t tenant.ID, customer string, subjects []uuid.UUID) error {
+	_, err := tx.ExecContext(ctx, `
+		WITH records AS (
+			DELETE FROM dead_letters WHERE tenant_id = ?0 AND record IS NOT NULL AND (decode(record->>'key', 'base64') = convert_to(?2, 'UTF8') OR EXISTS (
+				SELECT FROM unnest(?1::uuid[]) AS subject, (
+					SELECT record->>'key' UNION ALL SELECT record->>'value' UNION ALL SELECT jsonb_path_query(record, '$.headers[*].value') #>> '{}') AS parts (part)
+				WHERE position(convert_to(subject::text, 'UTF8') IN decode(part, 'base64')) > 0)))
+		UPDATE dead_letters SET cause = ?3, state = CASE state WHEN ?4 THEN state ELSE ?5 END
+		WHERE tenant_id = ?0 AND event_number IN (SELECT number FROM events WHERE subject = ANY(?1))`,
+		t, pgdialect.Array(subjects), customer, erasedCause, Replayed, Discarded)
 	return err
 }

@@ -37,6 +37,8 @@ type feeder struct {
 	until time.Time
 	// reached says that the destination has taken or refused an event in this step.
 	reached bool
+	// onNotice says that the event that it failed on tells of a connection's health.
+	onNotice bool
 }
 
 // Step replays a consumer's queued dead letters, and gives it the events that it has yet to get. Two at once make one.
@@ -154,8 +156,16 @@ func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
 	var failed *deadError
 	if cause != nil && ctx.Err() == nil {
 		var passed int
+		f.onNotice = events[done].Type == string(connection.Failing) || events[done].Type == string(connection.Recovered)
 		if failed, passed = f.blame(ctx, cause, events[done:]); failed != nil {
-			letter = &DeadLetter{Topic: events[done].Topic, EventNumber: events[done].Number, event: &events[done]}
+			// It is read again, as its copy and its cause would undo an erasure that came during the retries.
+			e, err := f.Events.Get(ctx, f.TenantID, events[done].Number)
+			if err != nil {
+				return 0, err
+			}
+			if e.Data != nil {
+				letter = &DeadLetter{Topic: e.Topic, EventNumber: e.Number, event: &e}
+			}
 			done += 1 + passed
 			f.Position, f.Failures, f.FailingSince, f.Problem, cause = events[done-1].Number, 0, time.Time{}, "", nil
 		}
@@ -199,7 +209,7 @@ func (f *feeder) blame(ctx context.Context, cause error, events []event.Event) (
 // commit stores the consumer's state, with a dead letter if there is one. It returns sql.ErrNoRows if the step has been overtaken.
 func (f *feeder) commit(ctx context.Context, letter *DeadLetter, failed *deadError) error {
 	err := f.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		err := postgres.Touched(tx.NewUpdate().Model(&f.Consumer).ExcludeColumn("name", "enabled").WherePK().Where("turn = ?", f.Turn).Exec(ctx))
+		err := postgres.Touched(tx.NewUpdate().Model(&f.Consumer).ExcludeColumn("name", "enabled", "reading").WherePK().Where("turn = ?", f.Turn).Exec(ctx))
 		if err != nil || letter == nil {
 			return err
 		}
@@ -211,10 +221,12 @@ func (f *feeder) commit(ctx context.Context, letter *DeadLetter, failed *deadErr
 		return err
 	case f.Stopped:
 		return f.Connections.GiveUp(ctx, f.target, f.Problem)
+	case f.onNotice && f.Failures == 1: // likewise, or an endpoint that limits its rate would be fed its own failures for ever
+		return nil
 	case !f.FailingSince.IsZero():
 		return f.Connections.SetHealth(ctx, f.target, f.Problem)
 	case f.reached:
-		return f.Connections.SetHealth(ctx, f.target, "")
+		return f.Connections.SetHealth(ctx, f.target, f.readingProblem(f.Consumer))
 	}
 	return nil
 }

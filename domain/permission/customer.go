@@ -11,6 +11,7 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -170,5 +171,5 @@ func (s *Service) eraseData(ctx context.Context, tx *postgres.Tx, t tenant.ID, o
 			return err
 		}
 	}
-	return errors.Join(event.Erase(ctx, tx, subjects), connection.EraseCalls(ctx, tx, ids))
+	return errors.Join(event.Erase(ctx, tx, subjects), connection.EraseCalls(ctx, tx, ids), delivery.EraseLetters(ctx, tx, t, own[0].Customer, subjects))
 }

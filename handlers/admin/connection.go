@@ -119,6 +119,9 @@ func (p connectionPages) detail(r *request, test error) error {
 	}
 	v.Failed, v.FailedPager = failed.Items, r.pager(failed.Next)
 	v.NotificationURL = p.permissions.NotificationURL(v.Connection)
+	if !editors.admits(r.session) {
+		v.Settings = delivery.Concealed(v.Provider, v.Settings)
+	}
 	if test != nil {
 		v.TestFailure = test.Error()
 	}

@@ -73,7 +73,9 @@ func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
 type keyInContext struct{}
 
 // TenantOf returns the tenant of the key that Authenticate let through.
-func TenantOf(ctx context.Context) tenant.ID { return ctx.Value(keyInContext{}).(tenant.Key).TenantID }
+func TenantOf(ctx context.Context) tenant.ID { return keyOf(ctx).TenantID }
+
+func keyOf(ctx context.Context) tenant.Key { return ctx.Value(keyInContext{}).(tenant.Key) }
 
 // Authenticate lets through requests with a valid API key; a read-only one only for GET.
 func Authenticate(tenants *tenant.Service) echo.MiddlewareFunc {

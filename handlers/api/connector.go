@@ -8,6 +8,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/delivery"
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -60,12 +62,15 @@ type Verdict struct {
 	Message string `json:"message"`
 }
 
-func toConnector(c connection.Connection, p connection.Provider) Connector {
+func toConnector(ctx context.Context, c connection.Connection, p connection.Provider) Connector {
+	if keyOf(ctx).Access == tenant.ReadOnly {
+		c.Settings = delivery.Concealed(p, c.Settings)
+	}
 	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt, c.NewSecret}
 }
 
 // Connectors registers the routes of connections.
-func (a *API) Connectors(connections *connection.Service, drivers connection.Drivers) {
+func (a *API) Connectors(connections *connection.Service, drivers connection.Drivers, events *event.Log) {
 	const tag = "Connections"
 	// one turns the result of a call to the service into the reply.
 	one := func(ctx context.Context) func(connection.Connection, error) (Connector, error) {
@@ -74,8 +79,16 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 				return Connector{}, err
 			}
 			p, err := connections.Provider(ctx, c.ProviderID)
-			return toConnector(c, p), err
+			return toConnector(ctx, c, p), err
 		}
+	}
+	// checkTypes leaves it to the service to refuse an unknown provider.
+	checkTypes := func(ctx context.Context, t tenant.ID, provider string, edit connection.Edit) error {
+		p, err := connections.Provider(ctx, provider)
+		if err != nil && fault.KindOf(err) != fault.NotFound {
+			return err
+		}
+		return delivery.CheckTypes(ctx, events, t, p, edit.Values)
 	}
 
 	route(a, tag, "GET /external-connectors", "List connections", func(ctx context.Context, t tenant.ID, in *Paging) (List[Connector], error) {
@@ -84,12 +97,15 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 			return List[Connector]{}, err
 		}
 		return slice(all, *in, func(c *connection.Target) string { return c.ID.String() },
-			func(c *connection.Target) Connector { return toConnector(c.Connection, c.Provider) })
+			func(c *connection.Target) Connector { return toConnector(ctx, c.Connection, c.Provider) })
 	})
 
 	route(a, tag, "POST /external-connectors", "Create a connection", func(ctx context.Context, t tenant.ID, in *struct{ Body ConnectorRequest }) (Connector, error) {
 		edit := in.Body.edit()
 		edit.Category = in.Body.Category
+		if err := checkTypes(ctx, t, in.Body.Provider, edit); err != nil {
+			return Connector{}, err
+		}
 		return one(ctx)(connections.Create(ctx, t, in.Body.Provider, edit))
 	})
 
@@ -101,7 +117,15 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 		ByID
 		Body ConnectorChange
 	}) (Connector, error) {
-		return one(ctx)(connections.Update(ctx, t, in.id(), in.Body.edit()))
+		edit := in.Body.edit()
+		c, err := connections.Get(ctx, t, in.id())
+		if err == nil {
+			err = checkTypes(ctx, t, c.ProviderID, edit)
+		}
+		if err != nil {
+			return Connector{}, err
+		}
+		return one(ctx)(connections.Update(ctx, t, c.ID, edit))
 	})
 
 	route(a, tag, "DELETE /external-connectors/{id}", "Disable a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Connector, error) {

@@ -15,17 +15,7 @@ import (
 )
 
 // Event is an entry of the event log.
-type Event struct {
-	ID      string            `json:"id" doc:"Pass the last one that you have dealt with as after"`
-	Type    string            `json:"type"`
-	Version int               `json:"version" doc:"Of its type's schema"`
-	Topic   string            `json:"topic" doc:"The alias"`
-	Subject uuid.UUID         `json:"subject" doc:"The id of the record that it is about"`
-	Key     string            `json:"key" doc:"Its own, or else its subject"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Time    time.Time         `json:"time"`
-	Data    json.RawMessage   `json:"data" doc:"Null once erased"`
-}
+type Event delivery.Envelope
 
 // NewEvent is an event of one of the tenant's own types.
 type NewEvent struct {
@@ -37,9 +27,7 @@ type NewEvent struct {
 	Data    json.RawMessage   `json:"data"`
 }
 
-func eventOf(e event.Event) Event {
-	return Event{e.Cursor(), e.Type, e.Version, e.Topic, e.Subject, delivery.KeyOf(e), e.Headers, e.Time, e.Data}
-}
+func eventOf(e event.Event) Event { return Event(delivery.EnvelopeOf(e)) }
 
 const eventsTag = "Events"
 

@@ -31,7 +31,7 @@ func (a *App) routes() *echo.Echo {
 	v1.Suppliers(a.Invoices)
 	v1.Providers(a.Connections, a.Prices, a.Billing)
 	v1.Billing(a.Billing)
-	v1.Connectors(a.Connections, a.driver)
+	v1.Connectors(a.Connections, a.driver, a.Events)
 	v1.Destinations(a.Deliveries)
 	v1.Calls(a.Connections, a.Permissions)
 	v1.Events(a.Events)

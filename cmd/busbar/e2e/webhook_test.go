@@ -23,6 +23,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/webhook"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -107,13 +108,15 @@ func newHook(t *testing.T, filter string) *hook {
 		if k.got = append(k.got, receiver.Delivery{URI: r.RequestURI, Header: r.Header, Body: string(body)}); k.answer != nil {
 			k.answer(w, string(body))
 		}
-		_, _ = io.WriteString(w, r.RequestURI+string(body)+strings.Repeat(".", 100<<10)) //nolint:gosec // an endpoint that echoes
+		_, _ = io.WriteString(w, r.RequestURI+string(body)+strings.Repeat(".", 100<<10))
 	}))
 	t.Cleanup(server.Close)
 	k.Hub = hub.New(t, func(o *app.Options) { o.AllowAddress = []string{server.Listener.Addr().String()} })
 	k.c = k.API(k.A.Key)
+	_, err := k.Events.AddDefinition(t.Context(), k.A.ID, event.Definition{Name: "note"}, []byte(`{"type": "object"}`))
+	require.NoError(t, err)
 	k.made = hub.JSON[api.Connector](k.c.Send(http.MethodPost, "/v1/external-connectors",
-		fmt.Sprintf(`{"provider": "webhook", "settings": {"url": %q, "events": "Not*, other", "filter": %q}}`, server.URL+hookPath, filter)).Want(201))
+		fmt.Sprintf(`{"provider": "webhook", "settings": {"url": %q, "events": "Not*, Permission.Command", "filter": %q}}`, server.URL+hookPath, filter)).Want(201))
 	return k
 }
 
@@ -182,6 +185,7 @@ func TestWebhookIsSignedAndKeepsItsSecrets(t *testing.T) {
 	require.Len(t, got, 1)
 	require.Equal(t, hookPath, got[0].URI)
 	require.Contains(t, got[0].Body, `"data":{"text":"confidential"}`)
+	require.JSONEq(t, k.c.Get("/v1/events/"+strings.TrimPrefix(got[0].Header.Get("Webhook-Id"), "evt_")).Want(200).Body, got[0].Body)
 	require.True(t, signedWith(t, first, got[0]))
 	stamp, _ := strconv.Atoi(got[0].Header.Get("Webhook-Timestamp"))
 	require.InDelta(t, k.Now().Unix(), stamp, 120)
@@ -202,9 +206,49 @@ func TestWebhookIsSignedAndKeepsItsSecrets(t *testing.T) {
 	path := "/v1/external-connectors/" + k.made.ID.String()
 	require.Contains(t, k.c.Send(http.MethodPatch, path, `{"credentials": {"secret": "hunter2"}}`).Want(422).Body, "Base64")
 	require.Contains(t, k.c.Send(http.MethodPatch, path, `{"settings": {"filter": ".a =="}}`).Want(422).Body, "jq condition")
+	require.Contains(t, k.c.Send(http.MethodPatch, path, `{"settings": {"events": "note, permission.staus"}}`).Want(422).Body, "permission.staus")
+	k.c.Send(http.MethodPost, "/v1/external-connectors", `{"provider": "webhook", "name": "New", "settings": {"url": "`+k.PublicURL+`", "events": "invoce.*"}}`).Want(422)
 	moved := k.c.Send(http.MethodPatch, path, `{"settings": {"url": "`+k.PublicURL+`/hook"}}`).Want(200)
 	require.Contains(t, k.post("external-connectors", "test", "").Body, "--allow-address")
 	require.NotContains(t, moved.Body+k.c.Get(path).Body+k.Dump()+k.Logs.String(), second[len("whsec_"):])
+}
+
+func TestOnlyEditorsSeeAWebhooksWholeURL(t *testing.T) {
+	t.Parallel()
+	k := newHook(t, "")
+	k.refuse("", 503)
+	putNotes(k.Hub, k.A, "one")
+	id := k.made.ID.String()
+	reader, viewer, admin := k.API(k.A.AddKey(tenant.ReadOnly)), k.SignIn(k.A.AddUser("viewer@alpha.example", tenant.Viewer)), k.SignIn(k.A.Admin)
+	require.Contains(t, k.c.Get("/v1/external-connectors/"+id).Body, "path-token")
+	require.Contains(t, admin.Get("/connections/"+id).Body, "path-token")
+	for _, path := range []string{"/v1/external-connectors", "/v1/external-connectors/" + id, "/v1/destinations", "/v1/events"} {
+		require.NotRegexp(t, "(path|query)-token", reader.Get(path).Want(200).Body, path)
+	}
+	for _, path := range []string{"/", "/connections", "/connections/" + id, "/destinations", "/destinations/" + id, "/calls"} {
+		require.NotRegexp(t, "(path|query)-token", viewer.Get(path).Want(200).Body, path)
+	}
+}
+
+func TestAWebhookThatLimitsItsRateCatchesUp(t *testing.T) {
+	t.Parallel()
+	k := newHook(t, "")
+	k.c.Send(http.MethodPatch, "/v1/external-connectors/"+k.made.ID.String(), `{"settings": {"events": ""}}`).Want(200)
+	k.take()
+	calls := 0
+	k.mu.Lock()
+	k.answer = func(w http.ResponseWriter, _ string) {
+		if calls++; calls%2 == 1 {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}
+	k.mu.Unlock()
+	putNotes(k.Hub, k.A, "one")
+	for range 3 {
+		k.retry()
+	}
+	require.EqualValues(t, "up_to_date", k.state().State)
+	require.Equal(t, 1, k.Count("events WHERE type = 'connection.failing'"))
 }
 
 func TestWebhookIsRetriedForDaysAndThenStops(t *testing.T) {
@@ -254,7 +298,7 @@ func TestWebhookRefusalsBecomeDeadLetters(t *testing.T) {
 	t.Parallel()
 	k := newHook(t, `.data.text != "odd" or error("no such site")`)
 	for _, status := range []int{422, 500} {
-		k.refuse("bad", status)
+		k.refuse(`"bad"`, status)
 		putNotes(k.Hub, k.A, "bad", "good")
 		for k.state().State == "retrying" {
 			k.retry()
