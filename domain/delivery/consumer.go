@@ -112,15 +112,18 @@ func (s *Service) State(ctx context.Context, t tenant.ID, id uuid.UUID) (State, 
 
 // Resume ends a consumer's wait or stop. It goes on where it was.
 func (s *Service) Resume(ctx context.Context, t tenant.ID, id uuid.UUID) error {
-	return s.restart(ctx, t, id, s.DB.NewRaw("position"))
+	if _, err := s.consumer(ctx, t, id); err != nil {
+		return err
+	}
+	return s.restart(ctx, id, s.DB.NewRaw("position"))
 }
 
 // Rewind has a consumer get the tenant's events again, or skip ahead, from a time on.
 func (s *Service) Rewind(ctx context.Context, t tenant.ID, id uuid.UUID, from time.Time) error {
-	switch state, err := s.State(ctx, t, id); {
+	switch c, err := s.consumer(ctx, t, id); {
 	case err != nil:
 		return err
-	case !state.Follows:
+	case !c.Follows:
 		return fault.New(fault.Conflict, "this agent reads only a broker's topics, and has no position in the event log")
 	case from.After(s.Now()):
 		return fault.OnField(fault.Invalid, "from", "must not be in the future")
@@ -129,13 +132,18 @@ func (s *Service) Rewind(ctx context.Context, t tenant.ID, id uuid.UUID, from ti
 	if err != nil {
 		return err
 	}
-	return s.restart(ctx, t, id, s.DB.NewRaw("?", position))
+	return s.restart(ctx, id, s.DB.NewRaw("?", position))
 }
 
-func (s *Service) restart(ctx context.Context, t tenant.ID, id uuid.UUID, position *bun.RawQuery) error {
-	if _, err := s.State(ctx, t, id); err != nil {
-		return err
+// consumer is State without the count of the backlog.
+func (s *Service) consumer(ctx context.Context, t tenant.ID, id uuid.UUID) (c Consumer, err error) {
+	if err = s.Events.Deliver(ctx); err == nil {
+		err = s.DB.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
 	}
+	return c, postgres.Found(err, "destination")
+}
+
+func (s *Service) restart(ctx context.Context, id uuid.UUID, position *bun.RawQuery) error {
 	// The new turn tells a step that is under way to stop.
 	_, err := s.DB.ExecContext(ctx, `
 		UPDATE consumers SET position = ?, turn = turn + 1, due_at = ?, failures = 0, failing_since = NULL, problem = '', stopped = false

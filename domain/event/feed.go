@@ -3,14 +3,11 @@ package event
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -146,43 +143,4 @@ func (l *Log) one(ctx context.Context, q *bun.SelectQuery) (Event, error) {
 		return Event{}, cmp.Or(err, fault.New(fault.NotFound, "event not found"))
 	}
 	return page.Items[0], nil
-}
-
-// Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
-// It is what a backlog is drained through, so it takes the rows in their binary form and without reflection.
-func (l *Log) Next(ctx context.Context, t tenant.ID, after int64, limit int) ([]Event, error) {
-	rows, _ := l.db.Pool.Query(ctx, `
-		SELECT number, type, version, subject, time, size, topic, data, key, headers FROM events WHERE tenant_id = $1 AND number > $2 ORDER BY number LIMIT $3`, t, after, limit)
-	var events []Event
-	var large []int64
-	var headers []byte
-	e, room := Event{TenantID: t}, pageBytes
-	_, err := pgx.ForEachRow(rows, []any{&e.Number, &e.Type, &e.Version, (*[16]byte)(&e.Subject), &e.Time, &e.Size, &e.Topic, (*[]byte)(&e.Data), &e.Key, &headers}, func() (err error) {
-		if room <= 0 {
-			return nil
-		}
-		if e.Headers = nil; headers != nil {
-			err = json.Unmarshal(headers, &e.Headers)
-		}
-		if e.Size > inlineBytes {
-			large = append(large, e.Number)
-		}
-		if len(events) == 100 {
-			events = slices.Grow(events, limit-100)
-		}
-		events, room = append(events, e), room-e.Size
-		return err
-	})
-	if err == nil && len(large) > 0 {
-		rows, _ = l.db.Pool.Query(ctx, "SELECT number, (SELECT data FROM event_payloads WHERE id = payload_id) FROM events WHERE number = ANY($1)", large)
-		_, err = pgx.ForEachRow(rows, []any{&e.Number, (*[]byte)(&e.Data)}, func() error {
-			i, _ := slices.BinarySearchFunc(events, e.Number, func(e Event, number int64) int { return cmp.Compare(e.Number, number) })
-			events[i].Data = e.Data
-			return nil
-		})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read events: %w", err)
-	}
-	return events, nil
 }
