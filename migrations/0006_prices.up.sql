@@ -11,6 +11,7 @@ CREATE TABLE price_series (
     unit        text NOT NULL,
     terms       text NOT NULL,
     note        text NOT NULL,
+    from_files  boolean NOT NULL,
     UNIQUE (tenant_id, key)
 );
 

@@ -66,7 +66,7 @@ func (s *Service) Ingest(ctx context.Context, t tenant.ID, providerID, payloadTy
 
 // fileSeries describes the series that takes a file's curve. Its key is never that of a scheduled series.
 func fileSeries(t tenant.ID, provider connection.Provider, payload Payload, curve Curve) Series {
-	series := Series{TenantID: t, ProviderID: provider.ID, TimeZone: payload.TimeZone, DayStart: "00:00", Currency: curve.Currency, Unit: curve.Unit, Terms: provider.Terms}
+	series := Series{TenantID: t, ProviderID: provider.ID, TimeZone: payload.TimeZone, DayStart: "00:00", Currency: curve.Currency, Unit: curve.Unit, Terms: provider.Terms, FromFiles: true}
 	dataset, column := payload.Dataset, curve.ID
 	if dataset == "" {
 		dataset = "file"

@@ -36,11 +36,15 @@ func (s *Service) Page(ctx context.Context, t tenant.ID, series Series, q Query,
 		}
 		q.Span.From = calendar.Latest(q.Span.From, after)
 	}
-	// Read as many stored intervals as would fill the page if they were quarter hours.
-	finest := max(cmp.Or(q.Resolution, meter.PT15M).Nominal()/time.Minute, 1)
+	// Read as many stored intervals as would fill the page if they were quarter hours, or as fine as the newest.
+	step, err := s.Interval(ctx, series)
+	if err != nil {
+		return Prices{}, "", err
+	}
+	perItem := max(cmp.Or(q.Resolution, meter.PT15M).Nominal()/min(cmp.Or(step, quarter), quarter), 1)
 	var bound time.Time
-	err := s.db.NewRaw("SELECT (SELECT starts_at FROM prices WHERE series_id = ? AND starts_at >= ? AND value IS NOT NULL ORDER BY starts_at OFFSET ? LIMIT 1)",
-		series.ID, q.Span.From, int64(paging.Limit+1)*max(int64(finest)/15, 1)).Scan(ctx, &bound)
+	err = s.db.NewRaw("SELECT (SELECT starts_at FROM prices WHERE series_id = ? AND starts_at >= ? AND starts_at < ? AND value IS NOT NULL ORDER BY starts_at OFFSET ? LIMIT 1)",
+		series.ID, q.Span.From, q.Span.To, int64(paging.Limit+1)*int64(perItem)).Scan(ctx, &bound)
 	if err != nil {
 		return Prices{}, "", err
 	}

@@ -43,6 +43,8 @@ type Price struct {
 	Provisional bool
 	// Partial says that it is the mean of an interval of which some part has no price.
 	Partial bool
+
+	valued time.Duration // if only so much of the span has this value
 }
 
 // Query selects prices. A price belongs to the span in which it starts.
@@ -66,8 +68,8 @@ type Prices struct {
 // Unit returns the unit of the prices, such as EUR/MWh.
 func (p Prices) Unit() string { return p.Series.UnitIn(p.Currency) }
 
-// Prices reads a series. A coarser price is repeated, and finer ones are averaged by time. In another currency,
-// each price takes the rate of its own day, and one for which no rate is known is left out.
+// Prices reads a series. A coarser price is repeated, and finer ones are averaged by time; of states, the one that
+// held longest stands. In another currency, each price takes the rate of its own day, and one for which no rate is known is left out.
 func (s *Service) Prices(ctx context.Context, t tenant.ID, series Series, q Query) (Prices, error) {
 	out := Prices{Series: series, Currency: cmp.Or(strings.ToUpper(q.Currency), series.Currency)}
 	resolution := cmp.Or(q.Resolution, meter.PT15M)
@@ -78,7 +80,7 @@ func (s *Service) Prices(ctx context.Context, t tenant.ID, series Series, q Quer
 	if resolution != Native && !read.Empty() {
 		read = calendar.Span{From: days.bucket(read.From, resolution).From, To: days.bucket(read.To.Add(-time.Nanosecond), resolution).To}
 	}
-	stored, err := rows(ctx, s.db.DB.DB, series, read)
+	stored, err := s.pieces(ctx, series, read, resolution)
 	if err != nil {
 		return out, err
 	}
@@ -94,12 +96,15 @@ func (s *Service) Prices(ctx context.Context, t tenant.ID, series Series, q Quer
 			unpriced = append(unpriced, r.span().Within(q.Span))
 			continue
 		}
-		p, known := convert(Price{Span: r.span(), Value: r.Value, Native: ResolutionOf(r.End.Sub(r.Start)), Provisional: r.Provisional})
+		p, known := convert(Price{Span: r.span(), Value: r.Value, Native: r.native, Provisional: r.Provisional, valued: r.valued})
 		for at := calendar.Latest(p.From, read.From); known && at.Before(calendar.Earliest(p.To, read.To)); at = current.To {
 			if !at.Before(current.To) {
 				out.Items = current.appendTo(out.Items, q)
 				if current = (mean{Price: Price{Span: p.Span}}); resolution != Native {
 					current.Span = days.bucket(at, resolution)
+				}
+				if series.Unit == State {
+					current.held = map[string]time.Duration{}
 				}
 			}
 			current.add(p)
@@ -128,13 +133,16 @@ func (d Days) bucket(t time.Time, r meter.Resolution) calendar.Span {
 // mean gathers the prices that overlap one interval.
 type mean struct {
 	Price
-	parts   int
-	covered time.Duration
-	sum     decimal.Decimal // of price times seconds, from the second part on
+	parts    int
+	covered  time.Duration
+	sum      decimal.Decimal          // of price times seconds, from the second part on
+	averaged bool                     // a part is itself a mean
+	held     map[string]time.Duration // by value, for states
 }
 
 func (m *mean) add(p Price) {
 	part := p.Within(m.Span)
+	length := cmp.Or(p.valued, part.To.Sub(part.From))
 	weigh := func(value decimal.Decimal, d time.Duration) decimal.Decimal {
 		return value.Mul(decimal.NewFromInt(int64(d / time.Second)))
 	}
@@ -144,14 +152,21 @@ func (m *mean) add(p Price) {
 		if m.parts == 2 {
 			m.sum = weigh(m.Value, m.covered)
 		}
-		m.sum = m.sum.Add(weigh(p.Value, part.To.Sub(part.From)))
+		m.sum = m.sum.Add(weigh(p.Value, length))
 	}
-	m.covered += part.To.Sub(part.From)
+	if m.held != nil {
+		if m.held[p.Value.String()] += length; m.held[p.Value.String()] > m.held[m.Value.String()] {
+			m.Value = p.Value
+		}
+	}
+	m.covered, m.averaged = m.covered+length, p.valued > 0
 	m.Provisional = m.Provisional || p.Provisional
 }
 
 func (m *mean) result() Price {
-	if m.parts > 1 {
+	if m.parts == 1 && m.averaged {
+		m.Value = m.Value.Round(meanPlaces)
+	} else if m.parts > 1 && m.held == nil {
 		m.Value = m.sum.DivRound(decimal.NewFromInt(int64(m.covered/time.Second)), meanPlaces)
 	}
 	m.Partial = m.covered < m.To.Sub(m.From)

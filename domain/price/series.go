@@ -36,6 +36,7 @@ type Series struct {
 	Unit       string // what one price buys
 	Terms      string
 	Note       string // the licence that came with the latest data
+	FromFiles  bool   // files fill it, rather than a connection's runs
 }
 
 // Shared reports whether all tenants see the series.
@@ -113,11 +114,13 @@ func (s *Service) List(ctx context.Context, t tenant.ID) ([]Series, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list price series: %w", err)
 	}
-	slices.SortStableFunc(all, func(a, b Series) int { return cmp.Compare(rank[a.IsRate()], rank[b.IsRate()]) })
+	slices.SortStableFunc(all, func(a, b Series) int {
+		return cmp.Or(cmp.Compare(rank[a.FromFiles], rank[b.FromFiles]), cmp.Compare(rank[a.IsRate()], rank[b.IsRate()]))
+	})
 	return all, nil
 }
 
-// rank puts exchange rates last.
+// rank puts exchange rates after prices, and the series of files last.
 var rank = map[bool]int{true: 1}
 
 // Find returns the series of a key among those that List gave, or a NotFound fault that names the others.
@@ -137,4 +140,12 @@ func (s *Service) Extent(ctx context.Context, series Series) (span calendar.Span
 		SELECT min(starts_at), (SELECT ends_at FROM prices WHERE series_id = ?0 ORDER BY starts_at DESC LIMIT 1)
 		FROM prices WHERE series_id = ?0`, series.ID).Scan(ctx, &span.From, &span.To)
 	return span, err
+}
+
+// Interval returns the length of a series' newest interval; 0 if it has none.
+func (s *Service) Interval(ctx context.Context, series Series) (time.Duration, error) {
+	var seconds int64
+	err := s.db.NewRaw("SELECT (SELECT extract(epoch FROM ends_at - starts_at)::bigint FROM prices WHERE series_id = ? ORDER BY starts_at DESC LIMIT 1)",
+		series.ID).Scan(ctx, &seconds)
+	return time.Duration(seconds) * time.Second, err
 }

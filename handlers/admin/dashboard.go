@@ -60,7 +60,7 @@ func (s *Site) Dashboard(
 func currentPrices(r *request, prices *price.Service) (tiles []page.CurrentPrice, err error) {
 	all, err := prices.List(r.ctx, r.tenant)
 	for _, series := range all {
-		if err == nil && len(tiles) < 4 && !series.IsRate() {
+		if err == nil && len(tiles) < 4 && !series.IsRate() && !series.FromFiles {
 			tile := page.CurrentPrice{Series: series}
 			if tile.Price, tile.Known, err = prices.Current(r.ctx, series); tile.Known || series.Shared() {
 				tiles = append(tiles, tile)

@@ -20,7 +20,13 @@ import (
 	"github.com/busbar-energy/busbar/views/page"
 )
 
-const tableRows = 48
+const (
+	tableRows = 48
+	// chartPoints is the most intervals shorter than a quarter hour that are shown as they are.
+	chartPoints = 8000
+	// shortestMonth tells monthly values from others.
+	shortestMonth = 27 * 24 * time.Hour
+)
 
 type pricePages struct {
 	prices *price.Service
@@ -65,8 +71,27 @@ func (p pricePages) selection(r *request) (s selection, err error) {
 	}
 	// The chart sends from and to when the user zooms.
 	span, err := web.Range(cmp.Or(r.QueryParam("from"), r.QueryParam("first")), cmp.Or(r.QueryParam("to"), last), s.chosen[0].Days().Zone)
+	if err == nil && span == (calendar.Span{}) && s.chosen[0].FromFiles {
+		span, err = p.newest(r, s.chosen[0])
+	}
 	s.span, s.currency = p.prices.Complete(s.chosen[0], span), r.QueryParam("currency")
 	return s, err
+}
+
+// newest returns the last day that a series has, or the last year of a monthly one.
+func (p pricePages) newest(r *request, series price.Series) (calendar.Span, error) {
+	extent, err := p.prices.Extent(r.ctx, series)
+	if err != nil {
+		return extent, err
+	}
+	step, err := p.prices.Interval(r.ctx, series)
+	zone := series.Days().Zone
+	last := calendar.DateOf(extent.To.Add(-time.Second).In(zone))
+	first := last
+	if step >= shortestMonth {
+		first = last.AddDays(1).Add(calendar.Period{Years: -1})
+	}
+	return first.Through(last, zone), err
 }
 
 // query asks for one of the chosen series, in the chosen currency if it has a rate to that.
@@ -78,13 +103,21 @@ func (s selection) query(series price.Series, resolution meter.Resolution) price
 	return q
 }
 
-// read returns the prices as the source gave them, or daily or monthly means where those would be too many to show.
+// read returns the prices as the source gave them, or means where those would be too many to show.
 func (p pricePages) read(r *request, s selection, series price.Series) (price.Prices, meter.Resolution, error) {
 	resolution := price.Native
-	if days := s.span.To.Sub(s.span.From).Hours() / 24; days > 1500 {
+	step, err := p.prices.Interval(r.ctx, series)
+	if err != nil {
+		return price.Prices{}, resolution, err
+	}
+	switch length := s.span.To.Sub(s.span.From); {
+	case step >= shortestMonth:
+	case length > 1500*24*time.Hour:
 		resolution = meter.P1M
-	} else if days > 62 {
+	case length > 62*24*time.Hour:
 		resolution = meter.P1D
+	case step > 0 && length/step > chartPoints:
+		resolution = meter.PT15M
 	}
 	q := s.query(series, resolution)
 	q.Touching = true
@@ -156,6 +189,8 @@ func (p pricePages) chart(r *request) error {
 		}
 		if chart.Resolution = "mean " + page.Per(resolution); resolution == price.Native {
 			chart.Resolution = "as published"
+		} else if series.Unit == price.State {
+			chart.Resolution = "prevailing state " + page.Per(resolution)
 		}
 		line := kit.ChartSeries{Label: series.Name, Unit: prices.Unit(), Style: kit.ChartLine, Points: make([]kit.ChartPoint, len(prices.Items))}
 		if len(s.chosen) == 1 && !series.IsRate() {

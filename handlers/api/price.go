@@ -86,7 +86,7 @@ func (a *API) Prices(prices *price.Service) {
 	route(a, tag, "GET /energy-prices", "List prices", func(ctx context.Context, t tenant.ID, in *struct {
 		PriceRange
 		LongPaging
-		Resolution string `query:"resolution" default:"PT15M" doc:"PT15M, PT30M, PT1H, P1D, P1M or native"`
+		Resolution string `query:"resolution" default:"PT15M" doc:"PT15M, PT30M, PT1H, P1D, P1M or native. Finer values are averaged by time; of states, the one that held longest stands"`
 		Currency   string `query:"currency" doc:"Default: the series' own"`
 	}) (PriceList, error) {
 		series, span, err := find(ctx, t, in.PriceRange)

@@ -48,6 +48,9 @@ func headline(s price.Series, value decimal.Decimal) string {
 	if s.IsRate() {
 		return amount(value.Round(5))
 	}
+	if s.Unit == price.State {
+		return kit.Number(value.String())
+	}
 	return amount(value.Round(2))
 }
 
@@ -57,6 +60,9 @@ func interval(s price.Series, from, to time.Time) string {
 	from, to = from.In(zone), to.In(zone)
 	if to.Sub(from) > 12*time.Hour {
 		return from.Format("2 Jan 2006, 15:04") + " to " + to.Format("2 Jan, 15:04 MST")
+	}
+	if to.Sub(from) < time.Minute || from.Second() != 0 {
+		return from.Format("2 Jan 2006, 15:04:05 MST") + " to " + to.Format("15:04:05")
 	}
 	return from.Format("2 Jan 2006, 15:04 MST") + " to " + to.Format("15:04")
 }
@@ -72,20 +78,37 @@ func (c CurrentPrice) stat() kit.StatView {
 	return stat
 }
 
+// tableTitle says what the table's rows are.
+func (v PricesView) tableTitle() string {
+	title := "Prices"
+	if v.Series.Currency == "" {
+		title = "Values"
+	}
+	if v.Resolution != price.Native {
+		title += " " + Per(v.Resolution)
+	}
+	return title
+}
+
 func (v PricesView) stats() (stats []kit.StatView) {
 	if now, known := v.At(v.Now); known && v.Resolution.Nominal() <= time.Hour {
 		stats = append(stats, kit.StatView{Label: "Now", Value: headline(v.Series, now.Value), Hint: v.Unit() + map[bool]string{true: ", provisional"}[now.Provisional]})
 	}
 	lowest, highest, average := v.Digest()
 	at := func(p price.Price) string { return p.From.In(v.Series.Days().Zone).Format("2 Jan 2006, 15:04 MST") }
+	if v.Series.Unit != price.State {
+		stats = append(stats, kit.StatView{Label: "Mean", Value: headline(v.Series, average), Hint: v.Unit()})
+	}
 	return append(stats,
-		kit.StatView{Label: "Mean", Value: headline(v.Series, average), Hint: v.Unit()},
 		kit.StatView{Label: "Lowest", Value: headline(v.Series, lowest.Value), Hint: at(lowest)},
 		kit.StatView{Label: "Highest", Value: headline(v.Series, highest.Value), Hint: at(highest)})
 }
 
 // cheapest returns the cheapest stretches that are still to come or, in a range that is over, of the whole range.
 func (v PricesView) cheapest() (stretches []price.Price, ahead bool) {
+	if v.Series.Currency == "" {
+		return nil, false
+	}
 	var after time.Time
 	if _, ahead = v.At(v.Now); ahead {
 		after = v.Now
