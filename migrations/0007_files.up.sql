@@ -51,9 +51,11 @@ CREATE TABLE file_tags (
     tag        text NOT NULL,
     tenant_id  uuid NOT NULL,
     created_at timestamptz NOT NULL,
+    provider   text NOT NULL,
     PRIMARY KEY (file_id, tag)
 );
 CREATE INDEX file_tags_search ON file_tags (tenant_id, tag, created_at, file_id);
+CREATE INDEX file_tags_provider ON file_tags (tenant_id, tag, provider, created_at, file_id);
 
 CREATE VIEW file_records AS
 SELECT e.*, f.owner_id, f.name, f.media_type, f.size, f.sha256, f.bucket FROM file_entries e JOIN files f USING (id);

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
+	"github.com/busbar-energy/busbar/connectors/bucket"
 	"github.com/busbar-energy/busbar/internal/config"
 )
 
@@ -54,6 +55,14 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
+			return err
+		}
+	}
+	if sandboxURL != "" && settings.BucketCredentials != "" {
+		return errors.New("beside a sandbox nothing may reach Google: drop --bucket-credentials, or give an emulator as --bucket-endpoint in their place")
+	}
+	if options.Bucket = settings.Bucket; settings.ReachesBuckets() {
+		if options.Buckets, err = bucket.New(ctx, settings.BucketCredentials, settings.BucketEndpoint); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -94,10 +95,11 @@ func Owned(ctx context.Context, db bun.IDB, owners []uuid.UUID) (files []File, e
 }
 
 // Copy writes a file's content to w, and holds no connection while w is slow.
-func Copy(ctx context.Context, db bun.IDB, w io.Writer, f File) error {
+func Copy(ctx context.Context, db *postgres.DB, w io.Writer, f File) error {
+	buffer := make([]byte, min(f.Size, chunkSize))
 	for position, left := 0, f.Size; left > 0; position++ {
-		var chunk []byte
-		if err := db.QueryRowContext(ctx, "SELECT data FROM file_chunks WHERE file_id = ? AND position = ?", f.ID, position).Scan(&chunk); err != nil {
+		chunk := pgtype.PreallocBytes(buffer)
+		if err := db.Pool.QueryRow(ctx, "SELECT data FROM file_chunks WHERE file_id = $1 AND position = $2", f.ID, position).Scan(&chunk); err != nil {
 			return postgres.Found(err, "file")
 		}
 		if _, err := w.Write(chunk); err != nil {

@@ -122,7 +122,7 @@ func (s *Store) Add(ctx context.Context, tx *postgres.Tx, c Content, d Details) 
 		WITH entry AS (
 			INSERT INTO file_entries (id, tenant_id, created_at, tags, trace_id, connection_id, provider, path, payload_type, state)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *)
-		INSERT INTO file_tags SELECT id, unnest(tags), tenant_id, created_at FROM entry`,
+		INSERT INTO file_tags SELECT id, unnest(tags), tenant_id, created_at, provider FROM entry`,
 		r.ID, r.TenantID, now, pgdialect.Array(r.Tags), r.TraceID, r.ConnectionID, r.Provider, r.Path, r.PayloadType, r.State)
 	if err != nil {
 		return Record{}, fmt.Errorf("add a file: %w", err)

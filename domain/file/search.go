@@ -46,12 +46,12 @@ func (s *Store) Search(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	}
 	typed := func(text string) string { return fault.Storable(strings.TrimSpace(text)) }
 	q := s.DB.NewSelect().Model(&page.Items).Where("record.tenant_id = ?", t)
-	at, id := "record.created_at", "record.id" // of the table whose index gives the order
+	at, id, provider := "record.created_at", "record.id", "record.provider" // of the table whose index gives the order
 	if tag := typed(f.Tag); tag != "" {
-		at, id = "t.created_at", "t.file_id"
+		at, id, provider = "t.created_at", "t.file_id", "t.provider"
 		q.Join("JOIN file_tags t ON t.file_id = record.id").Where("t.tenant_id = ? AND tag = ?", t, tag)
 	}
-	postgres.WhereSet(q, "provider = ?", typed(f.Provider))
+	postgres.WhereSet(q, provider+" = ?", typed(f.Provider))
 	postgres.WhereSet(q, "trace_id = ?", typed(f.TraceID))
 	postgres.WhereSet(q, "owner_id = ?", f.Owner)
 	postgres.WhereSet(q, at+" >= ?", f.Span.From)

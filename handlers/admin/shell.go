@@ -34,6 +34,7 @@ var menu = []struct {
 	{"Sources", []menuItem{
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
 		{readers, "Connections", "/connections", kit.IconPlug},
+		{readers, "Files", "/files", kit.IconFile},
 		{members, "Health", "/health", kit.IconHeart},
 		{readers, "Calls", "/calls", kit.IconActivity},
 	}},

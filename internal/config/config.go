@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 )
 
@@ -47,13 +48,16 @@ type Server struct {
 	AllowAddress      []string      `placeholder:"HOST:PORT" help:"Private or plain-HTTP addresses that Busbar may call."`
 	PermissionTimeout time.Duration `default:"168h" placeholder:"DURATION" help:"How long a permission request waits for the customer."`
 	CzechPrices       bool          `default:"true" negatable:"" help:"Connect the installation to OTE and the Czech National Bank, unless it already is."`
+	Bucket            string        `placeholder:"NAME" help:"Google Cloud Storage bucket for new files. Default: they are kept in PostgreSQL."`
+	BucketCredentials string        `placeholder:"FILE" help:"JSON key of the service account that reaches the bucket, and those of earlier files."`
+	BucketEndpoint    string        `placeholder:"URL" help:"An emulator to call in place of Google Cloud Storage."`
 	LogLevel          slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. Requests are logged at debug."`
 	LogFormat         string        `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
 }
 
 // Validate reports all bad settings together.
 func (s *Server) Validate() error {
-	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL)}
+	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket()}
 	for _, address := range s.AllowAddress {
 		errs = append(errs, checkAddress("--allow-address", address))
 	}
@@ -62,6 +66,21 @@ func (s *Server) Validate() error {
 	}
 	return errors.Join(errs...)
 }
+
+var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
+
+func (s *Server) checkBucket() error {
+	switch {
+	case s.Bucket != "" && !bucketName.MatchString(s.Bucket):
+		return fmt.Errorf("--bucket must be a bucket's name alone, such as my-replies, not %q", s.Bucket)
+	case s.Bucket != "" && !s.ReachesBuckets():
+		return errors.New("--bucket needs --bucket-credentials")
+	}
+	return CheckOrigin("--bucket-endpoint", s.BucketEndpoint)
+}
+
+// ReachesBuckets reports whether the settings give a way to an object store.
+func (s *Server) ReachesBuckets() bool { return s.BucketCredentials != "" || s.BucketEndpoint != "" }
 
 func checkAddress(flag, address string) error {
 	if _, port, err := net.SplitHostPort(address); err != nil || port == "" {

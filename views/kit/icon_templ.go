@@ -24,6 +24,7 @@ const (
 	IconClipboard IconName = "M9 3h6v4H9zM9 5H5v16h14V5h-4M9 12h6m-6 4h4"
 	IconClock     IconName = ring + "M12 7v5l3 2"
 	IconDashboard IconName = "M4 4h6v9H4zm10 0h6v4h-6zM4 17h6v3H4zm10-5h6v8h-6z"
+	IconFile      IconName = "M6 3h8l4 4v14H6zm8 0v4h4"
 	IconHeart     IconName = "M12 20 4.5 12.5a4.8 4.8 0 0 1 7.5-6a4.8 4.8 0 0 1 7.5 6z"
 	IconInbox     IconName = "M3 13l3-8h12l3 8v6H3zm0 0h5l1.5 3h5l1.5-3h5"
 	IconInfo      IconName = ring + "M12 11v5m0-8v.01"
@@ -78,7 +79,7 @@ func Icon(name IconName) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(name)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 49, Col: 181}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kit/icon.templ`, Line: 50, Col: 181}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 			if templ_7745c5c3_Err != nil {

@@ -20,6 +20,11 @@ func (a *App) ingesters() map[string]file.Ingester {
 	for name := range MeterDecoders {
 		all[name] = file.Ingester{MaxBytes: web.MaxUpload, Ingest: a.ingestReadings}
 	}
+	for name := range PriceDecoders {
+		all[name] = file.Ingester{MaxBytes: web.MaxUpload, Ingest: func(ctx context.Context, r file.Record, data []byte) (string, error) {
+			return a.Prices.Ingest(ctx, r.TenantID, r.Provider, r.PayloadType, data)
+		}}
+	}
 	return all
 }
 
@@ -66,7 +71,7 @@ func (a *App) ingestInvoices(ctx context.Context, r file.Record, data []byte) (s
 	}
 	var lines []string
 	var errs []error
-	for _, i := range a.Invoices.Import(ctx, r.TenantID, invoice.Source{Channel: invoice.ByUpload}, InvoiceDecoder, r.Name, data) {
+	for _, i := range a.Invoices.Import(ctx, r.TenantID, invoice.Source{Channel: invoice.BySupplier, ConnectionID: r.ConnectionID}, InvoiceDecoder, r.Name, data) {
 		switch {
 		case i.Err == nil:
 			lines = append(lines, DescribeImported(i))

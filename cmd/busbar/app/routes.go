@@ -34,6 +34,7 @@ func (a *App) routes() *echo.Echo {
 	v1.Connectors(a.Connections, a.driver, a.Events)
 	v1.Destinations(a.Deliveries)
 	v1.Calls(a.Connections, a.Permissions)
+	v1.Files(a.Files)
 	v1.Events(a.Events)
 	v1.Origins(a.Tenants)
 
@@ -56,6 +57,7 @@ func (a *App) routes() *echo.Echo {
 	site.Destinations(a.Deliveries, a.Connections)
 	site.DeadLetters(a.Deliveries)
 	site.Calls(a.Connections, a.Permissions)
+	site.Files(a.Files)
 	site.Events(a.Events)
 	site.Users()
 	site.Keys()

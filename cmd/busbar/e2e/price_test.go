@@ -114,7 +114,9 @@ func TestAnOutageIsFilledByTheNextRunAndRepeatsAddNothing(t *testing.T) {
 	requireCurve(t, "CZ", 12*96, prices(h, "from=2026-11-03"))
 	require.Zero(t, h.Count("connections WHERE failure <> ''"))
 
-	state := func() []int { return []int{h.Count("prices"), h.Count("price_corrections"), h.Count("events") + h.Count("pending_events")} }
+	state := func() []int {
+		return []int{h.Count("prices"), h.Count("price_corrections"), h.Count("events") + h.Count("pending_events")}
+	}
 	before := state()
 	h.API(operator.Key).Send(http.MethodPost, "/v1/external-connectors/"+id.String()+"/run", "").Want(200)
 	h.Settle()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
@@ -217,6 +218,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	addDeadLetters(h, "Alpha's hook", 1)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
+	storeFile(t, h, file.Details{Name: "alpha.json", Tags: []string{"alpha"}}, "{}")
 	defineVisits(h.API(h.A.Key))
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)
 	_, err := h.Tenants.Invite(t.Context(), h.A.ID, "invited@alpha.example", tenant.Viewer)
