@@ -31,6 +31,7 @@ class Zone {
       return (/** @type {number} */ time) => format.format(time * 1000);
     };
     this.clock = writer({ timeStyle: "short" });
+    this.seconds = writer({ timeStyle: "medium" });
     this.day = writer({ day: "numeric", month: "short" });
     this.month = writer({ month: "short", year: "numeric" });
     this.date = writer({ dateStyle: "medium" });
@@ -58,8 +59,9 @@ class Zone {
       const names = startName === endName ? startName : `${startName}/${endName}`;
       return `${first === last ? first : `${first} – ${last}`} ${names}`;
     }
-    const opening = `${first}, ${this.clock(start)}${startName === endName ? "" : ` ${startName}`}`;
-    return `${opening} – ${first === last ? "" : `${this.date(end)}, `}${this.clock(end)} ${endName}`;
+    const clock = end - start < 60 ? this.seconds : this.clock;
+    const opening = `${first}, ${clock(start)}${startName === endName ? "" : ` ${startName}`}`;
+    return `${opening} – ${first === last ? "" : `${this.date(end)}, `}${clock(end)} ${endName}`;
   }
 
   /** Instants at round local times, about a step apart. @param {number} from @param {number} to @param {number} step */

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/tennet"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
@@ -105,4 +106,31 @@ func TestTenneTSeries(t *testing.T) {
 		b.WaitText(text)
 		b.Audit("tennet-" + series)
 	}
+}
+
+func TestAnotherTenneTDatasetNeedsOnlyADefinition(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	const path = "frequency-restoration-reserve-activations"
+	provider, err := h.Connections.Provider(t.Context(), tennet.Production)
+	require.NoError(t, err)
+	provider, err = h.Connections.EditProvider(t.Context(), provider.ID, provider.Source+`
+  - path: /v1/`+path+`
+    range: {from: date_from, to: date_to}
+    dateFormat: dd-MM-yyyy HH:mm:ss
+    dateZone: Europe/Amsterdam
+    longestRange: P1D
+    decoder: tennet
+`)
+	require.NoError(t, err)
+	reply := tennetReply(t, path, "application/json", "01-06-2026 00", "02-06-2026 00")
+	_, err = h.Prices.Ingest(t.Context(), h.A.ID, provider.ID, provider.Resource([]string{"v1", path}).Decoder, reply)
+	require.NoError(t, err)
+	got := hub.All[api.Price](h.API(h.A.Key), "/v1/energy-prices?from=2026-06-01&series=api-tennet-eu-"+path+"-afrr-up")
+	require.Len(t, got, 96)
+	require.Equal(t, "kWh", got[0].Unit)
+
+	h.A.Connect(tennet.Production, "TenneT", connection.Values{"apiKey": tennet.ProductionKey})
+	h.Settle()
+	require.Zero(t, h.Count("calls WHERE outcome <> 'succeeded'"))
 }
