@@ -187,6 +187,13 @@ func TestFilesAreIngested(t *testing.T) {
 	ubl, err := os.ReadFile("../../../connectors/einvoice/testdata/ubl.xml")
 	require.NoError(t, err)
 	const rates = `{"rates": [{"validFor": "2026-11-09", "order": 1, "country": "EMU", "currency": "euro", "amount": 1, "currencyCode": "EUR", "rate": 24.5}]}`
+	const feed = `<feed xmlns="http://www.w3.org/2005/Atom" xmlns:e="http://naesb.org/espi">
+		<entry><link rel="self" href="/UsagePoint/1"/><content><e:UsagePoint><e:ServiceCategory><e:kind>0</e:kind></e:ServiceCategory></e:UsagePoint></content></entry>
+		<entry><link rel="self" href="/UsagePoint/1/MeterReading/1"/><link rel="related" href="/ReadingType/1"/><content><e:MeterReading/></content></entry>
+		<entry><link rel="self" href="/ReadingType/1"/><content><e:ReadingType><e:flowDirection>1</e:flowDirection><e:uom>72</e:uom></e:ReadingType></content></entry>
+		<entry><link rel="self" href="/UsagePoint/1/MeterReading/1/IntervalBlock/1"/><content><e:IntervalBlock><e:IntervalReading>
+			<e:timePeriod><e:duration>3600</e:duration><e:start>1767225600</e:start></e:timePeriod><e:value>412</e:value>
+		</e:IntervalReading></e:IntervalBlock></content></entry></feed>`
 	onBothStores(t, func(t *testing.T, h *hub.Hub, _ func() int) {
 		c := h.API(h.A.Key)
 		want := func(at string, state file.State, outcome string) {
@@ -207,6 +214,7 @@ func TestFilesAreIngested(t *testing.T) {
 			want(at, file.Ingested, "invoice ")
 			require.Equal(t, 1, h.Count("invoices"))
 		}
+		want(storeFile(t, h, file.Details{PayloadType: "green-button"}, feed), file.Ingested, "1 added")
 		want(storeFile(t, h, file.Details{PayloadType: "cnb"}, rates), file.Ingested, "1 new")
 		want(storeFile(t, h, file.Details{PayloadType: "cnb"}, `{"rates": []}`), file.Ingested, "no data")
 		want(storeFile(t, h, file.Details{PayloadType: "invoice"}, ""), file.Ingested, "no data")
