@@ -131,6 +131,16 @@ linters:
             - github.com/busbar-energy/busbar/domain/connection
             - github.com/busbar-energy/busbar/domain/delivery
           deny: *later
+        domain-invocation:
+          list-mode: lax
+          files: ["${config-path}/domain/invocation/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/event
+            - github.com/busbar-energy/busbar/domain/file
+            - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/invocation
+          deny: *later
         domain-meter:
           list-mode: lax
           files: ["${config-path}/domain/meter/**", "!$test"]

@@ -14,6 +14,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/file"
+	"github.com/busbar-energy/busbar/domain/invocation"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -31,6 +32,7 @@ type Work struct {
 	Connections *connection.Service
 	Deliveries  *delivery.Service
 	Files       *file.Store
+	Invocations *invocation.Service
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -65,6 +67,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
 	}))
+	river.AddWorker(workers, &invocationWorker{invocations: work.Invocations, fair: fair})
 	client, err := river.NewClient(riverdatabasesql.NewWithPgxListener(db.DB.DB, db.Pool), &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
@@ -74,6 +77,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 			permission.BackfillQueue: {MaxWorkers: queueWorkers},
 			file.Queue:               {MaxWorkers: 2}, // each holds a whole file in memory
 			delivery.Queue:           {MaxWorkers: queueWorkers},
+			invocation.Queue:         {MaxWorkers: queueWorkers},
 			connection.RunQueue:      {MaxWorkers: queueWorkers},
 			connection.HistoryQueue:  {MaxWorkers: queueWorkers},
 		},

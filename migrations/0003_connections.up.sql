@@ -50,6 +50,7 @@ CREATE TABLE calls (
     tenant_id     uuid NOT NULL,
     connection_id uuid NOT NULL,
     subject       uuid,
+    trace_id      text,
     operation     text NOT NULL,
     attempt       integer NOT NULL,
     outcome       text NOT NULL CHECK (outcome IN ('succeeded', 'retried', 'failed', 'skipped')),
@@ -67,6 +68,7 @@ CREATE TABLE calls (
 CREATE INDEX calls_tenant ON calls (tenant_id, id);
 CREATE INDEX calls_connection ON calls (connection_id, id);
 CREATE INDEX calls_subject ON calls (subject, id) WHERE subject IS NOT NULL;
+CREATE INDEX calls_trace ON calls (tenant_id, trace_id, id) WHERE trace_id IS NOT NULL;
 CREATE INDEX calls_trouble ON calls (tenant_id, outcome, id) WHERE outcome <> 'succeeded';
 CREATE INDEX calls_age ON calls (tenant_id, started_at);
 
@@ -74,3 +76,13 @@ CREATE TABLE call_retention (
     tenant_id uuid PRIMARY KEY REFERENCES tenants,
     days      integer NOT NULL
 );
+
+-- The recent calls that count against a quota. The key is a digest of the account at the provider, which tenants can share.
+CREATE TABLE quota_uses (
+    call       uuid NOT NULL,
+    key        uuid NOT NULL,
+    used_at    timestamptz NOT NULL, -- the latest moment at which the call can have reached the provider
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (call, key)
+);
+CREATE INDEX quota_uses_key ON quota_uses (key, used_at);

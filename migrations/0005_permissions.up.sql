@@ -106,6 +106,9 @@ CREATE TABLE permission_commands (
     reason        text NOT NULL,
     created_at    timestamptz NOT NULL,
     turn          integer NOT NULL,
+    resume_at     timestamptz, -- of a retransmission that has had to wait for quota
+    done_until    timestamptz,
+    sent          boolean NOT NULL,
     FOREIGN KEY (tenant_id, permission_id) REFERENCES permissions (tenant_id, id)
 );
 CREATE INDEX permission_commands_tenant ON permission_commands (tenant_id, id);

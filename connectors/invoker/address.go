@@ -26,7 +26,7 @@ func address(target *connection.Target, req Request, auth credentials) (*url.URL
 		}
 		u = u.JoinPath(url.PathEscape(segment))
 	}
-	if req.trailingSlash {
+	if req.TrailingSlash {
 		u = u.JoinPath("/")
 	}
 	return withQuery(*withQuery(*u, req.Query), auth.query), nil

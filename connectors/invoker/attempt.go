@@ -2,6 +2,7 @@ package invoker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -20,7 +20,14 @@ import (
 func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Request, auth credentials, call *connection.Call) *connection.Failure {
 	hide := newRedactor(target, auth)
 	began := time.Now()
-	reply, err := i.send(ctx, target, req, auth, func(u *url.URL) { call.URL = hide.text(logged(*u, req)) })
+	limited, watchdog, stop := limit(ctx, target, req)
+	defer stop()
+	var reply Reply
+	res, err := i.send(limited, target, req, auth, func(u *url.URL) { call.URL = hide.text(logged(*u, req)) })
+	if err == nil {
+		defer func() { _ = res.Body.Close() }()
+		reply, err = receive(res, target.Provider, req, watchdog)
+	}
 	call.Duration, call.Status, call.ReplySize = time.Since(began), reply.Status, int64(len(reply.Body))
 
 	reply.CallID = call.ID
@@ -36,7 +43,7 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	var failure *connection.Failure
 	switch {
 	case err != nil:
-		failure = unanswered(err, target.Provider)
+		failure = unanswered(cmp.Or(context.Cause(limited), err), target.Provider)
 	case !accepted:
 		if failure = i.refused(req, reply, target.Provider.Auth.Type == connection.OAuthCode && !req.AsClient); req.Explain != nil {
 			req.Explain(reply, failure)
@@ -44,6 +51,11 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	default:
 		if err = reported(ctx, target.Provider, req, reply); err == nil {
 			err = req.Read(reply)
+		}
+		if d := reply.download; d != nil {
+			if call.Duration, call.ReplySize = time.Since(began), d.size; d.err != nil {
+				err = unanswered(cmp.Or(context.Cause(limited), d.err), target.Provider)
+			}
 		}
 		if err == nil {
 			if req.Private {
@@ -60,21 +72,33 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	return failure
 }
 
-func (i *Invoker) send(ctx context.Context, target *connection.Target, req Request, auth credentials, note func(*url.URL)) (Reply, error) {
+// limit returns the context of one attempt. It ends when the watchdog fires, which a streamed reply puts off for as long as it flows.
+func limit(ctx context.Context, target *connection.Target, req Request) (_ context.Context, watchdog *time.Timer, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	watchdog = time.AfterFunc(target.Provider.Timeout, func() { cancel(context.DeadlineExceeded) })
+	whole := time.AfterFunc(streamTime, func() { cancel(&connection.Failure{Message: "the reply took longer than " + streamTime.String()}) })
+	if base, err := target.URL(req.URL); err == nil && req.Confined { // without a base, no call is made
+		ctx = context.WithValue(ctx, baseKey{}, base)
+	}
+	return ctx, watchdog, func() {
+		watchdog.Stop()
+		whole.Stop()
+		cancel(nil)
+	}
+}
+
+func (i *Invoker) send(ctx context.Context, target *connection.Target, req Request, auth credentials, note func(*url.URL)) (*http.Response, error) {
 	u, err := address(target, req, auth)
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
 	note(u)
 	if err := i.guard.checkScheme(u); err != nil {
-		return Reply{}, err
+		return nil, err
 	}
-
-	ctx, cancel := context.WithTimeout(ctx, target.Provider.Timeout)
-	defer cancel()
 	out, err := http.NewRequestWithContext(ctx, req.Method, u.String(), bytes.NewReader(req.Body))
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
 	out.Header.Set("User-Agent", "Busbar")
 	for name, template := range target.Provider.Headers {
@@ -86,29 +110,29 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 	maps.Copy(out.Header, auth.header)
 	client, err := i.clients.of(target, req.foreign)
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
-	do := client.Do
 	if req.Push {
-		do = client.Transport.RoundTrip
+		return client.Transport.RoundTrip(out)
 	}
-	res, err := do(out)
-	if err != nil {
-		return Reply{}, err
-	}
-	defer func() { _ = res.Body.Close() }()
+	return client.Do(out)
+}
 
-	reply := Reply{Status: res.StatusCode, Header: res.Header, URL: res.Request.URL}
-	limit := target.Provider.MaxReplyBytes
-	if req.Push {
-		_, _ = io.CopyN(io.Discard, res.Body, limit) // so that the connection can be used again
-		return reply, nil
-	}
-	if res.ContentLength <= limit {
-		reply.Body, err = io.ReadAll(io.LimitReader(res.Body, limit+1))
-	}
-	if max(res.ContentLength, int64(len(reply.Body))) > limit {
-		err = &connection.Failure{Unreadable: true, Message: "the reply is larger than the limit of " + humanize.IBytes(uint64(limit))} //nolint:gosec // a limit is positive
+func receive(res *http.Response, p connection.Provider, req Request, watchdog *time.Timer) (reply Reply, err error) {
+	defer watchdog.Stop()
+	reply = Reply{Status: res.StatusCode, Header: res.Header, URL: res.Request.URL}
+	most := cmp.Or(req.StreamUpTo, p.MaxReplyBytes)
+	switch {
+	case req.Push:
+		_, _ = io.CopyN(io.Discard, res.Body, most) // so that the connection can be used again
+	case res.ContentLength > most:
+		err = tooLarge(most)
+	case req.StreamUpTo > 0:
+		err = (&download{body: res.Body, limit: most, watchdog: watchdog, silence: p.Timeout}).begin(&reply)
+	default:
+		if reply.Body, err = io.ReadAll(io.LimitReader(res.Body, most+1)); int64(len(reply.Body)) > most {
+			err = tooLarge(most)
+		}
 	}
 	return reply, err
 }

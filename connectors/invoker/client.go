@@ -57,7 +57,7 @@ func trusting(authority string) *tls.Config {
 
 // checkRedirect makes a redirect the final reply if it would take credentials elsewhere, or turn a POST into a GET.
 func checkRedirect(next *http.Request, via []*http.Request) error {
-	if len(via) > 5 || next.Method != via[0].Method || connection.Origin(next.URL) != connection.Origin(via[0].URL) {
+	if len(via) > 5 || next.Method != via[0].Method || connection.Origin(next.URL) != connection.Origin(via[0].URL) || leavesBase(via[0].Context(), next.URL) {
 		return http.ErrUseLastResponse
 	}
 	return nil

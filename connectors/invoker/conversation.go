@@ -25,6 +25,11 @@ func (i *Invoker) Converse(ctx context.Context, target *connection.Target, e Con
 	if why := target.Barred(); why != "" {
 		return i.skip(ctx, target, req, why)
 	}
+	answered, err := i.connections.Reserve(ctx, target, allowances(target, req))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = answered(context.WithoutCancel(ctx)) }() // failing that, the call counts a little longer
 	limited, cancel := context.WithTimeout(ctx, target.Provider.Timeout)
 	defer cancel()
 	call, began := i.newCall(target, req, 1), time.Now()

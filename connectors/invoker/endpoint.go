@@ -23,7 +23,7 @@ func NewRequest(target *connection.Target, e connection.Endpoint, dates connecti
 	for segment := range strings.FieldsFuncSeq(e.Path, func(r rune) bool { return r == '/' }) {
 		req.Path = append(req.Path, values.Expand(segment, nil))
 	}
-	req.trailingSlash = strings.HasSuffix(e.Path, "/")
+	req.TrailingSlash = strings.HasSuffix(e.Path, "/")
 	for name, template := range e.Query {
 		if value := values.Expand(template, nil); value != "" {
 			req.Query.Set(name, value)

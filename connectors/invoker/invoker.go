@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -53,6 +54,14 @@ type Request struct {
 	Query     url.Values
 	Header    http.Header
 	Body      []byte
+	// TrailingSlash ends the path with a slash.
+	TrailingSlash bool
+	// Confined follows a redirect only to a path below URL.
+	Confined bool
+	// StreamUpTo, if set, hands Read a body of up to so many bytes as Reply.Stream, and only its beginning as Reply.Body.
+	StreamUpTo int64
+	// Allowances are quotas besides the definition's, such as one identical query a day.
+	Allowances []connection.Allowance
 	// Link, if set, is an address from a reply, and replaces URL, Path and Query. A host that is not the connection's
 	// gets a bare GET: no credentials, and none of the definition's headers.
 	Link *url.URL
@@ -73,9 +82,8 @@ type Request struct {
 	Explain func(Reply, *connection.Failure)
 
 	// forToken marks a call to the token endpoint, which carries client credentials and has no body logged.
-	forToken      bool
-	foreign       bool
-	trailingSlash bool
+	forToken bool
+	foreign  bool
 }
 
 // Reply is a provider's whole answer.
@@ -85,9 +93,13 @@ type Reply struct {
 	Body   []byte
 	URL    *url.URL  // where it came from; it can hold secrets
 	CallID uuid.UUID // its row in the call log
+	Stream io.Reader // all of a streamed body, until Read returns
+
+	download *download
 }
 
 // Do makes the call, with up to three attempts. Unless ctx ended or the database failed, its error is a *connection.Failure.
+// Without quota, no call is made and the failure is Waiting.
 func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request) error {
 	req.Method, req.URL = cmp.Or(req.Method, http.MethodGet), cmp.Or(req.URL, connection.APIURL)
 	if req.foreign = req.Link != nil && !req.Push && !target.Owns(req.Link); req.foreign {
@@ -97,6 +109,7 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 		return i.skip(ctx, target, req, why)
 	}
 	var refused string // the access token that drew a 401
+	var last *connection.Failure
 	for attempt := 1; ; attempt++ {
 		auth, err := i.authenticate(ctx, target, req, refused)
 		if err != nil {
@@ -109,16 +122,27 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 				return i.skip(ctx, target, req, "the permission has moved on")
 			}
 		}
+		answered, err := i.connections.Reserve(ctx, target, allowances(target, req))
+		if wait := connection.FailureOf(err); wait.Waiting() && last != nil { // a call that keeps failing must not pass for waiting
+			last.Temporary, last.RetryAfter = true, wait.RetryAfter
+			return last
+		} else if err != nil {
+			return err
+		}
 		call := i.newCall(target, req, attempt)
 		failure := i.attempt(ctx, target, req, auth, call)
+		last = failure
+		if err := answered(context.WithoutCancel(ctx)); err != nil {
+			i.log.WarnContext(ctx, "a call counts against its quota for longer than it need", "error", err)
+		}
 
 		var pause time.Duration
 		again := failure != nil && !req.Push && attempt < maxAttempts && ctx.Err() == nil
 		if again && (failure.Status == http.StatusUnauthorized || failure.StaleToken) && auth.token != "" && refused == "" {
 			refused = auth.token
 		} else if again {
-			again = failure.Temporary && failure.RetryAfter <= longestPause
 			pause = max(failure.RetryAfter, firstPause<<(attempt-1)+rand.N(firstPause)) //nolint:gosec // jitter
+			again = failure.Temporary && failure.RetryAfter <= longestPause && i.canRetry(ctx, target, req, failure, pause)
 		}
 		if err := i.record(ctx, target, call, failure, again); err != nil {
 			return err

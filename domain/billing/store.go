@@ -46,7 +46,10 @@ func (s *Service) store(ctx context.Context, target *connection.Target, r *run, 
 		if a.err = s.gather(ctx, target, a); errors.Is(ctx.Err(), context.Canceled) {
 			return ctx.Err()
 		}
-		if f := connection.FailureOf(a.err); f.Status == http.StatusTooManyRequests || f.RetryAfter > 0 {
+		if f := connection.FailureOf(a.err); f.Waiting() { // the entry stays queued
+			throttled = a.err
+			break
+		} else if f.Status == http.StatusTooManyRequests || f.RetryAfter > 0 {
 			throttled = a.err
 		}
 		attempts, documents, size = append(attempts, a), append(documents, a.documents...), size+a.size

@@ -13,7 +13,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/trace"
 )
 
 // Outcome is how an attempt ended.
@@ -36,6 +38,7 @@ type Call struct {
 	TenantID     tenant.ID
 	ConnectionID uuid.UUID
 	Subject      uuid.UUID `bun:",nullzero"` // the permission that it was made for
+	TraceID      string    `bun:",nullzero"`
 	Operation    string
 	Attempt      int // from 1
 	Outcome      Outcome
@@ -90,6 +93,7 @@ func NoteResult(ctx context.Context, tx *postgres.Tx, call uuid.UUID, result Res
 
 // Record logs an attempt, outside any transaction of the caller's, so that it outlives a rollback.
 func (s *Service) Record(ctx context.Context, call *Call) error {
+	call.TraceID = trace.Of(ctx)
 	if _, err := s.db.NewInsert().Model(call).Returning("NULL").Exec(ctx); err != nil {
 		return fmt.Errorf("log a call: %w", err)
 	}
@@ -139,6 +143,7 @@ func (s *Service) setHealth(ctx context.Context, target *Target, cause string, f
 type CallFilter struct {
 	Connection uuid.UUID
 	Subject    uuid.UUID
+	TraceID    string
 	Outcome    Outcome
 }
 
@@ -147,6 +152,7 @@ func (s *Service) Calls(ctx context.Context, t tenant.ID, f CallFilter, p postgr
 	q := s.db.NewSelect().Where("tenant_id = ?", t)
 	postgres.WhereSet(q, "connection_id = ?", f.Connection)
 	postgres.WhereSet(q, "subject = ?", f.Subject)
+	postgres.WhereSet(q, "trace_id = ?", fault.Storable(f.TraceID))
 	postgres.WhereSet(q, "outcome = ?", f.Outcome)
 	return postgres.NewestFirst(ctx, q, p, func(c Call) uuid.UUID { return c.ID })
 }

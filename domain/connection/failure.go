@@ -18,6 +18,8 @@ type Failure struct {
 	Temporary bool
 	// RetryAfter is how long the provider asked us to wait; 0 if it did not say.
 	RetryAfter time.Duration
+	// ResumeAt, if set, says that the call was not made for want of quota, and when it can be.
+	ResumeAt time.Time
 	// Status is the reply's HTTP status; 0 without a reply.
 	Status int
 	// Code is the error that an OAuth 2 token endpoint named.
@@ -31,6 +33,9 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// Waiting reports whether the work only has to wait for quota, and has not failed.
+func (f Failure) Waiting() bool { return !f.ResumeAt.IsZero() } //nolint:recvcheck // FailureOf returns a value
 
 // FailureOf returns the Failure in err's chain, or a zero one.
 func FailureOf(err error) Failure {

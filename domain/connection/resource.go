@@ -15,20 +15,15 @@ import (
 type Resource struct {
 	Endpoint `json:",inline"`
 
-	Range  *RangeParams `json:"range"`
-	Quotas []Quota      `json:"quotas"`
+	Range         *RangeParams `json:"range"`
+	MaxReplyBytes int64        `json:"maxReplyBytes"`
+	Quotas        []Quota      `json:"quotas"`
 }
 
 // RangeParams names the query parameters that bound a resource's range of time.
 type RangeParams struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-}
-
-// Quota allows so many calls in any stretch of time of that length.
-type Quota struct {
-	Calls int           `json:"calls"`
-	Per   time.Duration `json:"per"`
 }
 
 // Segments returns the parts of a path.

@@ -58,7 +58,7 @@ type Stepper func(context.Context, *Target) (Next, error)
 const leasePrefix = "connection "
 
 // Step takes a connection's next step if it is due. Two at once make one.
-// After a failure the run starts over, later; the connection is failing until a run ends well.
+// After a failure the run starts over, later; the connection is failing until a run ends well. A step without quota is taken again when there is some.
 func (s *Service) Step(ctx context.Context, id uuid.UUID, log *slog.Logger, step Stepper) error {
 	err := lease.Hold(ctx, s.db, leasePrefix+id.String(), func(ctx context.Context, held *lease.Lease) error {
 		var c Connection
@@ -81,13 +81,16 @@ func (s *Service) Step(ctx context.Context, id uuid.UUID, log *slog.Logger, step
 		ctx = context.WithoutCancel(ctx)
 		var failure Failure
 		failures := c.Failures
-		if err != nil {
+		waiting := FailureOf(err).Waiting()
+		if waiting {
+			next = Next{At: FailureOf(err).ResumeAt, Progress: c.Progress, More: c.Running}
+		} else if err != nil {
 			failure, failures = Explain(ctx, log, id, err), failures+1
 			next = Next{At: s.now().Add(Backoff(failures, failure.RetryAfter))}
 		} else if !next.More {
 			failures = 0
 		}
-		if !next.More && target.Enabled {
+		if !next.More && !waiting && target.Enabled {
 			if err := s.SetHealth(ctx, target, failure.Message); err != nil {
 				return err
 			}

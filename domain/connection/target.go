@@ -17,6 +17,8 @@ type Target struct {
 	Secrets  Values
 	// InRun says that the run as a whole decides the connection's health, and not each call.
 	InRun bool
+	// Background says that nobody waits for the work, which then leaves a fifth of each quota to other calls.
+	Background bool
 	// Wanted, if set, is asked before each attempt whether the work still stands.
 	Wanted func(context.Context) (bool, error)
 

@@ -238,6 +238,10 @@ func (f *feeder) fail(ctx context.Context, cause error) error {
 	if f.sink != nil {
 		policy = f.sink.Policy()
 	}
+	if explained.Waiting() {
+		f.DueAt = explained.ResumeAt
+		return f.commit(ctx, nil, nil)
+	}
 	now := f.Now()
 	if _, refused := errors.AsType[*RefusalError](cause); refused { // soon, as the events behind it are waiting
 		f.Failures, f.Problem = f.Failures+1, explained.Message

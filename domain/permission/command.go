@@ -66,6 +66,11 @@ type Command struct {
 	Reason       string        `json:"reason"`
 	CreatedAt    time.Time     `json:"createdAt"`
 	Turn         int           `json:"-"`
+
+	// A retransmission that has to wait for quota goes on at ResumeAt, from DoneUntil. Sent says that it has found readings.
+	ResumeAt  time.Time `bun:",nullzero" json:"-"`
+	DoneUntil time.Time `bun:",nullzero" json:"-"`
+	Sent      bool      `json:"-"`
 }
 
 // CommandEnded tells how a command ended.

@@ -60,7 +60,10 @@ func (s *Service) vetRetransmission(cmd *Command, p Permission, o Order) {
 	}
 }
 
-const commandLease = "command "
+const (
+	commandLease = "command "
+	askedAgain   = "the utility was asked again"
+)
 
 // Retransmit carries out a pending retransmission. After a crash it starts over, so data can be emitted twice.
 func (s *Service) Retransmit(ctx context.Context, id uuid.UUID) error {
@@ -71,6 +74,9 @@ func (s *Service) Retransmit(ctx context.Context, id uuid.UUID) error {
 		}
 		if err := s.resend(ctx, &cmd); errors.Is(ctx.Err(), context.Canceled) {
 			return err
+		} else if f := connection.FailureOf(err); f.Waiting() {
+			cmd.ResumeAt = f.ResumeAt
+			cmd.end(Pending, "%s", f.Message)
 		} else if err != nil {
 			cmd.end(Failure, "%s", connection.Explain(ctx, s.deps.Log, id, err).Message)
 		}
@@ -87,7 +93,10 @@ func (s *Service) Retransmit(ctx context.Context, id uuid.UUID) error {
 func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 	defer fault.Recover(&err)
 	cmd.end(DataNotAvailable, "there are no readings for these days")
-	for done := (calendar.Span{}); ; {
+	if cmd.Sent {
+		cmd.end(Success, askedAgain)
+	}
+	for {
 		p, err := s.Get(ctx, cmd.TenantID, cmd.PermissionID)
 		if err != nil {
 			return err
@@ -97,7 +106,7 @@ func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 			return err
 		}
 		span := cmd.FirstDay.Through(cmd.LastDay, p.Location())
-		span.From = cmp.Or(done.To, span.From)
+		span.From = cmp.Or(cmd.DoneUntil, span.From)
 		if span.To = calendar.Earliest(span.To, span.From.Add(region.Info().LongestFetch)); span.Empty() {
 			return nil
 		}
@@ -105,7 +114,7 @@ func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 			cmd.end(NoActivePermission, "the permission is %s", p.Status)
 			return nil
 		}
-		piece, reason := s.resendFromSource, "the utility was asked again"
+		piece, reason := s.resendFromSource, askedAgain
 		if p.Status == Fulfilled {
 			piece, reason = s.resendFromStore, "the permission is fulfilled and its credentials are gone, so the stored readings were sent again, without raw data"
 		}
@@ -124,9 +133,10 @@ func (s *Service) resend(ctx context.Context, cmd *Command) (err error) {
 		case !after.CanRetransmit(): // the utility told of an ending, which the next round reports
 		case found:
 			cmd.end(Success, "%s", reason)
+			cmd.Sent = true
 			fallthrough
 		default:
-			done = span
+			cmd.DoneUntil = span.To
 		}
 	}
 }
@@ -179,15 +189,15 @@ func (s *Service) StoredReadings(ctx context.Context, p Permission, span calenda
 }
 
 // dueRetransmissions returns the jobs of pending retransmissions that are not under way.
-func (*Service) dueRetransmissions(ctx context.Context, tx *postgres.Tx) (jobs []river.JobArgs, err error) {
+func (s *Service) dueRetransmissions(ctx context.Context, tx *postgres.Tx) (jobs []river.JobArgs, err error) {
 	var pending []struct {
 		Command
 		RegionID string
 		Via      uuid.UUID
 	}
 	err = tx.NewRaw(`
-		SELECT c.*, p.region_id, p.via FROM (SELECT * FROM permission_commands WHERE result = ? AND `+lease.Free+` ORDER BY id LIMIT ?) AS c
-		JOIN permissions p ON p.id = c.permission_id ORDER BY c.id`, Pending, commandLease, sweepBatch).Scan(ctx, &pending)
+		SELECT c.*, p.region_id, p.via FROM (SELECT * FROM permission_commands WHERE result = ? AND (resume_at > ?) IS NOT TRUE AND `+lease.Free+` ORDER BY id LIMIT ?) AS c
+		JOIN permissions p ON p.id = c.permission_id ORDER BY c.id`, Pending, s.now(), commandLease, sweepBatch).Scan(ctx, &pending)
 	if err != nil {
 		return nil, fmt.Errorf("find pending retransmissions: %w", err)
 	}

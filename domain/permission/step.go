@@ -128,6 +128,10 @@ var failedAs = map[Status]Status{Validated: UnableToSend, RequiresExternalTermin
 func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 	failure := connection.Explain(ctx, s.deps.Log, id, err)
 	return func(_ context.Context, c *change) error {
+		if failure.Waiting() {
+			c.DueAt = failure.ResumeAt
+			return nil
+		}
 		failures := c.Failures + 1
 		if status, ok := failedAs[c.Status]; ok {
 			if err := c.move(status, failure.Message); err != nil {

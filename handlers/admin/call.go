@@ -33,7 +33,7 @@ func (s *Site) Calls(connections *connection.Service, permissions *permission.Se
 		}
 		calls, err := connections.Calls(r.ctx, r.tenant, connection.CallFilter{
 			Connection: web.ID(r.QueryParam("connection")), Outcome: connection.Outcome(r.QueryParam("outcome")),
-			Subject: web.ID(strings.TrimSpace(r.QueryParam("permission"))),
+			Subject: web.ID(strings.TrimSpace(r.QueryParam("permission"))), TraceID: strings.TrimSpace(r.QueryParam("trace")),
 		}, r.paging())
 		if err != nil {
 			return err
@@ -66,6 +66,6 @@ func (s *Site) Calls(connections *connection.Service, permissions *permission.Se
 			return err
 		}
 		_, noRegion := permissions.Region(c.ProviderID)
-		return r.show(page.Call(call, c.Name, call.Outcome != connection.Succeeded && c.Enabled && ((noRegion != nil && provider.CanRun()) || call.Subject != uuid.Nil)))
+		return r.show(page.Call(call, c.Name, call.Outcome != connection.Succeeded && c.Enabled && call.TraceID == "" && ((noRegion != nil && provider.CanRun()) || call.Subject != uuid.Nil)))
 	})
 }

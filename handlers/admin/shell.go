@@ -35,6 +35,8 @@ var menu = []struct {
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
 		{readers, "Connections", "/connections", kit.IconPlug},
 		{readers, "Files", "/files", kit.IconFile},
+		{readers, "Invocations", "/invocations", kit.IconSend},
+		{readers, "Schedules", "/schedules", kit.IconClock},
 		{members, "Health", "/health", kit.IconHeart},
 		{readers, "Calls", "/calls", kit.IconActivity},
 	}},

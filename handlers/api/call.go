@@ -18,6 +18,7 @@ type Call struct {
 	ID           uuid.UUID          `json:"id"`
 	ConnectorID  uuid.UUID          `json:"externalConnectorId"`
 	PermissionID uuid.UUID          `json:"permissionId,omitzero" required:"false"`
+	TraceID      string             `json:"traceId,omitempty"`
 	Operation    string             `json:"operation"`
 	Attempt      int                `json:"attempt"`
 	Outcome      connection.Outcome `json:"outcome"`
@@ -38,6 +39,7 @@ type CallFilter struct {
 	Paging
 	Outcome      connection.Outcome `query:"outcome" enum:"succeeded,retried,failed,skipped"`
 	PermissionID string             `query:"permissionId"`
+	TraceID      string             `query:"traceId"`
 }
 
 // Retried says how many runs and permissions were made due.
@@ -54,7 +56,7 @@ func toCall(c connection.Call) Call {
 	return Call{
 		ID: c.ID, ConnectorID: c.ConnectionID, PermissionID: c.Subject, Operation: c.Operation, Attempt: c.Attempt, Outcome: c.Outcome,
 		Cause: c.Cause, Method: c.Method, URL: c.URL, Status: c.Status, StartedAt: c.StartedAt, DurationMs: c.Duration.Milliseconds(),
-		Request: c.Request, Reply: c.Reply, ReplySize: c.ReplySize, Result: c.Result,
+		Request: c.Request, Reply: c.Reply, ReplySize: c.ReplySize, TraceID: c.TraceID, Result: c.Result,
 	}
 }
 
@@ -62,7 +64,7 @@ func toCall(c connection.Call) Call {
 func (a *API) Calls(connections *connection.Service, permissions *permission.Service) {
 	const tag = "Calls"
 	calls := func(ctx context.Context, t tenant.ID, through uuid.UUID, in *CallFilter) (List[Call], error) {
-		filter := connection.CallFilter{Connection: through, Outcome: in.Outcome, Subject: web.ID(in.PermissionID)}
+		filter := connection.CallFilter{Connection: through, Outcome: in.Outcome, Subject: web.ID(in.PermissionID), TraceID: in.TraceID}
 		page, err := connections.Calls(ctx, t, filter, postgres.Paging(in.Paging))
 		return list(page, toCall), err
 	}

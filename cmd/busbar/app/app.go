@@ -22,12 +22,14 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
+	"github.com/busbar-energy/busbar/connectors/rest"
 	"github.com/busbar-energy/busbar/connectors/supplier"
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/file"
+	"github.com/busbar-energy/busbar/domain/invocation"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
@@ -37,6 +39,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/queue"
 	"github.com/busbar-energy/busbar/internal/secret"
+	"github.com/busbar-energy/busbar/internal/trace"
 	"github.com/busbar-energy/busbar/jobs"
 )
 
@@ -76,6 +79,7 @@ type App struct {
 	Invoices    *invoice.Service
 	Billing     *billing.Service
 	Deliveries  *delivery.Service
+	Invocations *invocation.Service
 	Invoker     *invoker.Invoker
 	Kafka       *kafka.Connector
 	Jobs        *jobs.Runner
@@ -84,6 +88,7 @@ type App struct {
 
 // New wires an App on a migrated database. It refuses a key that is not the database's.
 func New(ctx context.Context, o Options) (*App, error) {
+	o.Log = slog.New(trace.Handler{Handler: o.Log.Handler()})
 	vault, err := connection.OpenVault(ctx, o.DB, o.Key)
 	if err != nil {
 		return nil, err
@@ -131,11 +136,16 @@ func New(ctx context.Context, o Options) (*App, error) {
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections,
 		Sinks: a.sinks(), Agents: append(kafka.Agents(a.Permissions), o.Agents...), ErrorHandlers: o.ErrorHandlers, Log: o.Log, Now: o.Now,
 	})
+	a.Invocations = invocation.NewService(invocation.Deps{
+		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Files: a.Files, Source: rest.Source{Invoker: a.Invoker}, Log: o.Log, Now: o.Now,
+	})
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
-		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Run: connection.Drivers(a.driver).Step,
-		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep},
-		Prunes: []func(context.Context) error{a.Tenants.Prune, a.Connections.Prune, a.Deliveries.Prune, a.Files.Prune, a.PruneEvents},
+		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
+		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.Invocations.Sweep},
+		Prunes: []func(context.Context) error{
+			a.Tenants.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
+		},
 	}, o.Log)
 	if err == nil && o.SharedSources {
 		err = a.Connections.ConnectShared(ctx)

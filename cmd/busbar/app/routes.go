@@ -35,6 +35,8 @@ func (a *App) routes() *echo.Echo {
 	v1.Destinations(a.Deliveries)
 	v1.Calls(a.Connections, a.Permissions)
 	v1.Files(a.Files)
+	v1.Invocations(a.Invocations)
+	v1.Schedules(a.Invocations)
 	v1.Events(a.Events)
 	v1.Origins(a.Tenants)
 
@@ -58,6 +60,8 @@ func (a *App) routes() *echo.Echo {
 	site.DeadLetters(a.Deliveries)
 	site.Calls(a.Connections, a.Permissions)
 	site.Files(a.Files)
+	site.Invocations(a.Invocations)
+	site.Schedules(a.Invocations)
 	site.Events(a.Events)
 	site.Users()
 	site.Keys()

@@ -122,6 +122,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillMarkets(ctx, a, first); err != nil {
 		return fmt.Errorf("markets: %w", err)
 	}
+	if err := fillInvocations(ctx, a, first); err != nil {
+		return fmt.Errorf("invocations: %w", err)
+	}
 	if err := fillSuppliers(ctx, a, first); err != nil {
 		return fmt.Errorf("suppliers: %w", err)
 	}

@@ -216,6 +216,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.Installation().Connect(market.OTEElectricity, "OTE", week)
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
 	addDeadLetters(h, "Alpha's hook", 1)
+	addInvocation(t, h)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
 	storeFile(t, h, file.Details{Name: "alpha.json", Tags: []string{"alpha"}}, "{}")
