@@ -531,7 +531,7 @@ func requestForm(v InvocationForm, action, verb, paramsHelp string) templ.Compon
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "params", Label: "Parameters", Type: kit.TypeCode, Help: paramsHelp}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "params", Label: "Parameters", Type: kit.TypeTextarea, Help: paramsHelp}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -561,11 +561,11 @@ func requestForm(v InvocationForm, action, verb, paramsHelp string) templ.Compon
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "headers", Label: "Headers", Type: kit.TypeCode, Rows: 2, Help: "One Name: value on each line. Busbar adds the credentials."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "headers", Label: "Headers", Type: kit.TypeTextarea, Rows: 2, Help: "One Name: value on each line. Busbar adds the credentials."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "data", Label: "Body", Type: kit.TypeCode}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "data", Label: "Body", Type: kit.TypeTextarea}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
