@@ -151,6 +151,17 @@ linters:
             - github.com/busbar-energy/busbar/domain/connection
             - github.com/busbar-energy/busbar/domain/meter
           deny: *later
+        domain-push:
+          list-mode: lax
+          files: ["${config-path}/domain/push/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/event
+            - github.com/busbar-energy/busbar/domain/file
+            - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/meter
+            - github.com/busbar-energy/busbar/domain/push
+          deny: *later
         domain-price:
           list-mode: lax
           files: ["${config-path}/domain/price/**", "!$test"]

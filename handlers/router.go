@@ -88,7 +88,7 @@ func errorHandler(log *slog.Logger) echo.HTTPErrorHandler {
 		switch {
 		case c.Response().Committed:
 			return
-		case strings.HasPrefix(c.Request().URL.Path, api.Prefix+"/"):
+		case strings.HasPrefix(c.Request().URL.Path, api.Prefix+"/"), strings.HasPrefix(c.Request().URL.Path, api.TrendsPath):
 			err = api.WriteProblem(c, problem)
 		case eddie.Owns(c.Request().URL.Path):
 			err = eddie.WriteProblem(c, problem)

@@ -24,7 +24,7 @@ CREATE TABLE meter_series (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     tenant_id  uuid NOT NULL,
     meter_id   uuid NOT NULL,
-    origin     text NOT NULL CHECK (origin IN ('consent', 'file', 'push')),
+    origin     text NOT NULL CHECK (origin IN ('consent', 'file', 'push', 'counter')),
     quantity   text NOT NULL,
     direction  text NOT NULL,
     resolution text NOT NULL,
@@ -60,3 +60,9 @@ CREATE TABLE meter_corrections (
     new_quality  text NOT NULL,
     PRIMARY KEY (series_id, id)
 );
+
+-- A tenant's row locks all its pushed series. The epoch ends when an identifier may have come to mean another series.
+CREATE TABLE meter_epochs (
+    tenant_id uuid PRIMARY KEY REFERENCES tenants,
+    epoch     bigint NOT NULL
+) WITH (fillfactor = 10);

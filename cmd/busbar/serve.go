@@ -51,7 +51,8 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 	defer func() { _ = listener.Close() }() // closed already, unless the start failed
 	options := app.Options{
 		PublicURL: strings.TrimSuffix(cmp.Or(settings.PublicURL, address), "/"), LocalURL: address,
-		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout, Log: log, Now: time.Now,
+		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout,
+		PushBacklog: settings.PushBacklog, Log: log, Now: time.Now,
 	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {

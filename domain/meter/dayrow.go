@@ -125,7 +125,7 @@ type querier interface {
 // load returns each series' rows in order of time.
 func (d *dayRanges) load(ctx context.Context, db querier) (map[int64][]dayRow, error) {
 	// A series' readings never overlap, so of the earlier rows only the latest can reach into a range.
-	rows, _ := db.Query(ctx, `
+	return queryDays(ctx, db, `
 		SELECT d.series_id, d.day, d.first_start, d.last_end, d.count, d.quality, d.total, d.data
 		FROM unnest($1::bigint[], $2::int[], $3::int[], $4::timestamptz[])
 			WITH ORDINALITY AS w(series, first_day, last_day, start, n),
@@ -136,6 +136,11 @@ func (d *dayRanges) load(ctx context.Context, db querier) (map[int64][]dayRow, e
 					ORDER BY day DESC LIMIT 1), w.first_day)
 			ORDER BY day) d
 		ORDER BY w.n, d.day`, d.series, d.firstDay, d.lastDay, d.from)
+}
+
+// queryDays gathers the day rows of a query by their series.
+func queryDays(ctx context.Context, db querier, sql string, args ...any) (map[int64][]dayRow, error) {
+	rows, _ := db.Query(ctx, sql, args...)
 	var (
 		bySeries   = map[int64][]dayRow{}
 		r          dayRow

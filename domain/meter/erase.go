@@ -18,6 +18,9 @@ func (s *Service) OnDelete(release Releaser) { s.releasers = append(s.releasers,
 
 // Delete removes a meter with all its readings and corrections. Repeating it changes nothing.
 func (s *Service) Delete(ctx context.Context, tx *postgres.Tx, t tenant.ID, id uuid.UUID) error {
+	if _, err := holdPushed(ctx, tx, t, 1); err != nil {
+		return err
+	}
 	if _, err := tx.ExecContext(ctx, "DELETE FROM meter_identifiers WHERE tenant_id = ? AND meter_id = ?", t, id); err != nil {
 		return err
 	}

@@ -43,6 +43,9 @@ func CheckMerge(from, into Meter) error {
 // name and zone. Where both have readings in one series, it keeps its own too, and those that differ become corrections.
 func (s *Service) Merge(ctx context.Context, t tenant.ID, from, into uuid.UUID) error {
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if _, err := holdPushed(ctx, tx, t, 1); err != nil {
+			return err
+		}
 		meters, err := lock(ctx, tx, t, from, into)
 		if err != nil {
 			return err
@@ -56,7 +59,7 @@ func (s *Service) Merge(ctx context.Context, t tenant.ID, from, into uuid.UUID) 
 		if _, err := tx.ExecContext(ctx, "UPDATE meter_identifiers SET meter_id = ? WHERE meter_id = ?", into, from); err != nil {
 			return fmt.Errorf("move identifiers: %w", err)
 		}
-		if err := withConn(tx, func(conn *pgx.Conn) error { return s.moveReadings(ctx, conn, from, meters[into]) }); err != nil {
+		if err := tx.WithConn(func(conn *pgx.Conn) error { return s.moveReadings(ctx, conn, from, meters[into]) }); err != nil {
 			return fmt.Errorf("move readings: %w", err)
 		}
 		for _, move := range s.movers {
@@ -77,10 +80,13 @@ func (s *Service) Merge(ctx context.Context, t tenant.ID, from, into uuid.UUID) 
 // moveReadings works a series at a time. It cuts the days anew, as the zones may differ.
 func (s *Service) moveReadings(ctx context.Context, conn *pgx.Conn, from uuid.UUID, into Meter) error {
 	rows, _ := conn.Query(ctx, `
-		SELECT f.id, coalesce(i.id, f.id) FROM meter_series f LEFT JOIN meter_series i
+		SELECT f.id, coalesce(i.id, f.id), f.origin = 'counter' FROM meter_series f LEFT JOIN meter_series i
 			ON (i.meter_id, i.origin, i.quantity, i.direction, i.resolution) = ($2, f.origin, f.quantity, f.direction, f.resolution)
 		WHERE f.meter_id = $1`, from, into.ID)
-	pairs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Source, Target int64 }])
+	pairs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
+		Source, Target int64
+		Counts         bool
+	}])
 	if err != nil {
 		return err
 	}
@@ -102,7 +108,7 @@ func (s *Service) moveReadings(ctx context.Context, conn *pgx.Conn, from uuid.UU
 		var c changes
 		samples := unpack(days[p.Source])
 		if p.Target != p.Source && len(days[p.Target]) > 0 {
-			samples = c.overlay(samples, &delivery{series: p.Target, samples: unpack(days[p.Target])})
+			samples = c.overlay(samples, &delivery{series: p.Target, quiet: p.Counts, samples: unpack(days[p.Target])})
 		}
 		cutIntoDays(samples, cal, func(day int64, samples []sample) { c.written = append(c.written, encodeDay(p.Target, day, samples)) })
 		queueDays(&batch, c.written, days[p.Target])

@@ -86,13 +86,14 @@ type Service struct {
 	db        *postgres.DB
 	events    *event.Log
 	now       func() time.Time
+	known     knownPlaces
 	movers    []Mover
 	releasers []Releaser
 }
 
 // NewService returns a Service that dates new meters and corrections by now.
 func NewService(db *postgres.DB, events *event.Log, now func() time.Time) *Service {
-	return &Service{db: db, events: events, now: now}
+	return &Service{db: db, events: events, now: now, known: knownPlaces{byTenant: map[tenant.ID]known{}}}
 }
 
 // Create adds a meter. The name defaults to the identifier and the zone to UTC.
@@ -146,8 +147,8 @@ const (
 func (s *Service) selectMeters(t tenant.ID) *bun.SelectQuery {
 	return s.db.NewSelect().ColumnExpr("?TableColumns").
 		ColumnExpr("ARRAY(SELECT identifier FROM meter_identifiers i WHERE meter_id = m.id ORDER BY i.identifier <> m.identifier, match_key) AS identifiers").
-		ColumnExpr("(SELECT min("+seriesFirstStart+") FROM meter_series s WHERE s.meter_id = m.id) AS first_start").
-		ColumnExpr("(SELECT max("+seriesLastEnd+") FROM meter_series s WHERE s.meter_id = m.id) AS last_end").
+		ColumnExpr("(SELECT min("+seriesFirstStart+") FROM meter_series s WHERE s.meter_id = m.id AND origin <> 'counter') AS first_start").
+		ColumnExpr("(SELECT max("+seriesLastEnd+") FROM meter_series s WHERE s.meter_id = m.id AND origin <> 'counter') AS last_end").
 		Where("m.tenant_id = ?", t)
 }
 

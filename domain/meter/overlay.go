@@ -27,10 +27,14 @@ func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now t
 	}
 	ids := slices.Sorted(maps.Keys(bySeries))
 	var ranges dayRanges
+	var touched []span
 	for _, id := range ids {
 		cal := bySeries[id][0].cal
-		var touched []span
+		touched = touched[:0]
 		for _, d := range bySeries[id] {
+			if d.replaces != (span{}) {
+				touched = append(touched, d.replaces)
+			}
 			cutIntoDays(d.samples, cal, func(_ int64, samples []sample) { touched = append(touched, extent(samples)) })
 		}
 		slices.SortFunc(touched, func(a, b span) int { return cmp.Compare(a.start, b.start) })
@@ -90,10 +94,13 @@ func unpack(rows []dayRow) (samples []sample) {
 // cheapestOrder sorts deliveries by time, so that each appends instead of
 // shifting the others. If any overlap, the caller's order decides who wins, and stays.
 func cheapestOrder(deliveries []*delivery) []*delivery {
+	if len(deliveries) == 1 {
+		return deliveries
+	}
 	sorted := slices.Clone(deliveries)
-	slices.SortFunc(sorted, func(a, b *delivery) int { return a.stored.From.Compare(b.stored.From) })
+	slices.SortFunc(sorted, func(a, b *delivery) int { return cmp.Compare(a.extent().start, b.extent().start) })
 	for i := 1; i < len(sorted); i++ {
-		if sorted[i].stored.From.Before(sorted[i-1].stored.To) {
+		if sorted[i].extent().start < sorted[i-1].extent().end {
 			return deliveries
 		}
 	}
@@ -102,7 +109,7 @@ func cheapestOrder(deliveries []*delivery) []*delivery {
 
 // overlay returns samples with the delivery's in place of those that they overlap, and counts the outcome.
 func (c *changes) overlay(samples []sample, d *delivery) []sample {
-	whole := extent(d.samples)
+	whole := d.extent()
 	from := sort.Search(len(samples), func(i int) bool { return samples[i].end > whole.start })
 	to := sort.Search(len(samples), func(i int) bool { return samples[i].start >= whole.end })
 	if from == to {
@@ -112,10 +119,17 @@ func (c *changes) overlay(samples []sample, d *delivery) []sample {
 	old := samples[from:to]
 	merged := make([]sample, 0, len(old)+len(d.samples))
 	replacedUntil := allTime.start
-	for _, s := range d.samples {
-		for len(old) > 0 && old[0].end <= s.start {
-			merged, old = append(merged, old[0]), old[1:]
+	pass := func(until int64) {
+		for ; len(old) > 0 && old[0].end <= until; old = old[1:] {
+			if d.replaces == (span{}) {
+				merged = append(merged, old[0])
+			} else {
+				d.stored.Corrected++
+			}
 		}
+	}
+	for _, s := range d.samples {
+		pass(s.start)
 		merged = append(merged, s)
 		if len(old) > 0 && old[0] == s {
 			old = old[1:]
@@ -123,7 +137,9 @@ func (c *changes) overlay(samples []sample, d *delivery) []sample {
 			continue
 		}
 		for len(old) > 0 && old[0].start < s.end {
-			c.replaced = append(c.replaced, replacement{d.series, old[0], s})
+			if !d.quiet {
+				c.replaced = append(c.replaced, replacement{d.series, old[0], s})
+			}
 			replacedUntil, old = old[0].end, old[1:]
 		}
 		if s.start < replacedUntil {
@@ -132,5 +148,6 @@ func (c *changes) overlay(samples []sample, d *delivery) []sample {
 			d.stored.Added++
 		}
 	}
+	pass(allTime.end)
 	return slices.Replace(samples, from, to, merged...)
 }

@@ -34,7 +34,7 @@ func newReader(ctx context.Context, tx pgx.Tx, t tenant.ID, meterID uuid.UUID, q
 	}
 	rows, _ := tx.Query(ctx, `
 		SELECT id, origin, quantity, direction, resolution FROM meter_series
-		WHERE meter_id = $1 AND $2 IN ('', quantity) AND $3 IN ('', direction) AND $4 IN ('', origin) AND $5 IN ('', resolution)
+		WHERE meter_id = $1 AND origin <> 'counter' AND $2 IN ('', quantity) AND $3 IN ('', direction) AND $4 IN ('', origin) AND $5 IN ('', resolution)
 		ORDER BY quantity, direction`, meterID, q.Quantity, q.Direction, q.origin, q.native)
 	series, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedSeries])
 	if err != nil {

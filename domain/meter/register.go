@@ -31,7 +31,7 @@ func (s *Service) register(ctx context.Context, tx *postgres.Tx, t tenant.ID, ne
 	}
 	var granted int
 	var identified []uuid.UUID
-	err := withConn(tx, func(conn *pgx.Conn) error {
+	err := tx.WithConn(func(conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, `
 			INSERT INTO meter_identifiers (tenant_id, meter_id, match_key, identifier)
 			SELECT $1, * FROM unnest($2::uuid[], $3::text[], $4::text[]) AS w(id, key, identifier) ORDER BY key COLLATE "C"
@@ -96,6 +96,9 @@ func (s *Service) AddIdentifier(ctx context.Context, t tenant.ID, meterID uuid.U
 func (s *Service) RemoveIdentifier(ctx context.Context, t tenant.ID, meterID uuid.UUID, identifier string) error {
 	key := Key(fault.Storable(identifier))
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if _, err := holdPushed(ctx, tx, t, 1); err != nil {
+			return err
+		}
 		if meters, err := lock(ctx, tx, t, meterID); len(meters) == 0 {
 			return cmp.Or(err, errNoMeter)
 		}

@@ -57,3 +57,13 @@ func (r Resolution) Nominal() time.Duration {
 	}
 	return 0
 }
+
+// Shortest returns the least that an interval of this resolution lasts; 0 for Irregular and unknown ones.
+func (r Resolution) Shortest() time.Duration {
+	for _, l := range lengths {
+		if l.resolution == r {
+			return l.shortest
+		}
+	}
+	return 0
+}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -54,6 +53,8 @@ type Stored struct {
 type Readings struct {
 	Origin Origin   `json:"origin"`
 	Series []Stored `json:"series"`
+	// Sources stand in for Series where one pass over pushed readings has changed more than a thousand.
+	Sources []GatewayRange `json:"sources,omitempty"`
 }
 
 // ReadingsStored tells of the series that one Store changed. Its subject is the first of their meters.
@@ -68,6 +69,16 @@ type delivery struct {
 
 	cal    localDays // set by lockMeters
 	series int64     // set by findSeries
+
+	replaces span // if set, whatever else the series has in it goes
+	quiet    bool // what it replaces is not kept
+}
+
+func (d *delivery) extent() span {
+	if d.replaces != (span{}) {
+		return d.replaces
+	}
+	return extent(d.samples)
 }
 
 // Store merges the series into the tenant's readings, in the caller's
@@ -99,7 +110,7 @@ func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origi
 	if err := s.lockMeters(ctx, tx, t, deliveries); err != nil {
 		return nil, err
 	}
-	err := withConn(tx, func(conn *pgx.Conn) error {
+	err := tx.WithConn(func(conn *pgx.Conn) error {
 		if err := findSeries(ctx, conn, t, origin, deliveries); err != nil {
 			return err
 		}
@@ -113,7 +124,7 @@ func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origi
 		for i := range changed {
 			changed[i].Identifier = ""
 		}
-		err = ReadingsStored.Append(ctx, s.events, tx, t, changed[0].MeterID, Readings{origin, changed})
+		err = ReadingsStored.Append(ctx, s.events, tx, t, changed[0].MeterID, Readings{Origin: origin, Series: changed})
 	}
 	return stored, err
 }
@@ -141,11 +152,6 @@ func deliveryOf(s Series) (*delivery, error) {
 		identity: s.Meter.withDefaults(), key: Key(s.Meter.Identifier), samples: samples,
 		stored: Stored{Quantity: s.Quantity, Direction: s.Direction, Resolution: s.Resolution, From: instant(whole.start), To: instant(whole.end)},
 	}, nil
-}
-
-// withConn lends the transaction's connection, which sends arrays in binary.
-func withConn(tx *postgres.Tx, fn func(*pgx.Conn) error) error {
-	return tx.Conn.Raw(func(driverConn any) error { return fn(driverConn.(*stdlib.Conn).Conn()) })
 }
 
 // findMeters returns the meter of each delivery's key, creating those that are missing.
@@ -192,21 +198,32 @@ func (s *Service) lockMeters(ctx context.Context, tx *postgres.Tx, t tenant.ID, 
 		if !found { // merged or erased meanwhile
 			return s.lockMeters(ctx, tx, t, deliveries)
 		}
-		if m.EnergyType != d.identity.EnergyType {
-			return fault.New(fault.Conflict, "meter %q measures %s, but these readings are of %s", m.Identifier, m.EnergyType, d.identity.EnergyType)
+		if err := m.takes(d.identity.EnergyType); err != nil {
+			return err
 		}
 		d.stored.MeterID, d.stored.Identifier, d.cal = m.ID, m.Identifier, localDays{m.Location()}
 	}
 	return nil
 }
 
+func (m Meter) takes(readings EnergyType) error {
+	if m.EnergyType != readings {
+		return fault.New(fault.Conflict, "meter %q measures %s, but these readings are of %s", m.Identifier, m.EnergyType, readings)
+	}
+	return nil
+}
+
 // lock returns those of the meters that exist, locked in order of id. The lock on a meter guards its series and their days.
 func lock(ctx context.Context, tx *postgres.Tx, t tenant.ID, ids ...uuid.UUID) (map[uuid.UUID]Meter, error) {
+	return load(ctx, tx, t, "ORDER BY id FOR NO KEY UPDATE", ids)
+}
+
+func load(ctx context.Context, tx *postgres.Tx, t tenant.ID, locking string, ids []uuid.UUID) (map[uuid.UUID]Meter, error) {
 	meters := make(map[uuid.UUID]Meter, len(ids))
-	err := withConn(tx, func(conn *pgx.Conn) error {
+	err := tx.WithConn(func(conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, `
 			SELECT id, identifier, energy_type, time_zone FROM meters
-			WHERE tenant_id = $1 AND id = ANY($2) ORDER BY id FOR NO KEY UPDATE`, t, column(ids, func(id uuid.UUID) [16]byte { return id }))
+			WHERE tenant_id = $1 AND id = ANY($2) `+locking, t, column(ids, func(id uuid.UUID) [16]byte { return id }))
 		var m Meter
 		_, err := pgx.ForEachRow(rows, []any{(*[16]byte)(&m.ID), &m.Identifier, &m.EnergyType, &m.TimeZone}, func() error {
 			meters[m.ID] = m
@@ -222,6 +239,9 @@ func lock(ctx context.Context, tx *postgres.Tx, t tenant.ID, ids ...uuid.UUID) (
 
 // findSeries gives each delivery the id of its series, creating those that are new.
 func findSeries(ctx context.Context, conn *pgx.Conn, t tenant.ID, origin Origin, deliveries []*delivery) error {
+	if len(deliveries) == 0 {
+		return nil
+	}
 	rows, _ := conn.Query(ctx, `
 		WITH wanted AS MATERIALIZED (
 			SELECT w.*, (SELECT id FROM meter_series s WHERE (s.meter_id, s.origin, s.quantity, s.direction, s.resolution)

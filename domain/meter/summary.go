@@ -31,7 +31,7 @@ func (s *Service) Summary(ctx context.Context, t tenant.ID, meterID uuid.UUID) (
 	err := s.db.NewRaw(`
 		SELECT s.origin, s.quantity, s.direction, s.resolution,
 			min(d.first_start) AS first_start, max(d.last_end) AS last_end, sum(d.count) AS count
-		FROM meter_series s JOIN meter_days d ON d.series_id = s.id
+		FROM meter_series s JOIN meter_days d ON d.series_id = s.id AND s.origin <> 'counter'
 		WHERE s.meter_id = ? GROUP BY s.id ORDER BY s.quantity, s.direction, s.origin, s.id`, meterID).Scan(ctx, &series)
 	if err != nil {
 		return nil, fmt.Errorf("summarise meter %s: %w", meterID, err)

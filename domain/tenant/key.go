@@ -23,6 +23,7 @@ type Access string
 const (
 	ReadOnly  Access = "read-only"
 	ReadWrite Access = "read-write"
+	PushOnly  Access = "push-only" // it can push readings and look up what became of them
 )
 
 // Key is an API key, without its secret.
@@ -43,7 +44,7 @@ type Key struct {
 func (s *Service) CreateKey(ctx context.Context, t ID, name string, access Access) (string, error) {
 	var checks fault.Checks
 	checks.Text("name", name, 100)
-	checks.Require(access == ReadOnly || access == ReadWrite, "access", "must be read-only or read-write")
+	checks.Require(access == ReadOnly || access == ReadWrite || access == PushOnly, "access", "must be read-only, read-write or push-only")
 	if err := checks.Err(); err != nil {
 		return "", err
 	}

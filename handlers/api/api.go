@@ -77,22 +77,33 @@ func TenantOf(ctx context.Context) tenant.ID { return keyOf(ctx).TenantID }
 
 func keyOf(ctx context.Context) tenant.Key { return ctx.Value(keyInContext{}).(tenant.Key) }
 
+var errReadOnly = fault.New(fault.Forbidden, "this API key is read-only")
+
+func keyOf(c echo.Context, tenants *tenant.Service) (tenant.Key, error) {
+	scheme, token, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	key, err := tenants.Authenticate(c.Request().Context(), strings.TrimSpace(token))
+	if err != nil {
+		c.Response().Header().Set("WWW-Authenticate", "Bearer")
+	}
+	return key, err
+}
+
 // Authenticate lets through requests with a valid API key; a read-only one only for GET.
 func Authenticate(tenants *tenant.Service) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			req := c.Request()
-			scheme, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
-			if !strings.EqualFold(scheme, "Bearer") {
-				token = ""
-			}
-			key, err := tenants.Authenticate(req.Context(), strings.TrimSpace(token))
-			if err != nil {
-				c.Response().Header().Set("WWW-Authenticate", "Bearer")
+			key, err := keyOf(c, tenants)
+			switch {
+			case err != nil:
 				return err
-			}
-			if req.Method != http.MethodGet && key.Access == tenant.ReadOnly {
-				return fault.New(fault.Forbidden, "this API key is read-only")
+			case key.Access == tenant.PushOnly:
+				return fault.New(fault.Forbidden, "this API key can only push readings")
+			case req.Method != http.MethodGet && key.Access == tenant.ReadOnly:
+				return errReadOnly
 			}
 			c.SetRequest(req.WithContext(context.WithValue(req.Context(), keyInContext{}, key)))
 			return next(c)

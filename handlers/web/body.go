@@ -15,6 +15,7 @@ import (
 // The limits on a request's body.
 const (
 	MaxBody    = 1 << 20
+	MaxTrends  = 16 << 20 // packed or unpacked
 	MaxInvoice = 80 << 20 // holds the largest attachment in base64
 	MaxUpload  = 256 << 20
 )
@@ -24,6 +25,8 @@ var invoiceRoute = regexp.MustCompile(`^(/v1)?/invoices(/(:id|\{id\})(/attachmen
 // BodyLimit returns how large a body a route takes.
 func BodyLimit(route string) int64 {
 	switch {
+	case route == "/trends":
+		return MaxTrends
 	case strings.HasSuffix(route, "/import"):
 		return MaxUpload
 	case strings.Contains(route, "/invoices") && invoiceRoute.MatchString(route):

@@ -47,6 +47,7 @@ type Server struct {
 	EncryptionKey     string        `placeholder:"BASE64" help:"32 bytes that encrypt credentials. Default: encryption.key in the data folder, made at the first start."`
 	AllowAddress      []string      `placeholder:"HOST:PORT" help:"Private or plain-HTTP addresses that Busbar may call."`
 	PermissionTimeout time.Duration `default:"168h" placeholder:"DURATION" help:"How long a permission request waits for the customer."`
+	PushBacklog       int           `default:"10000000" help:"How many pushed values of one tenant may wait to be stored before it gets 429."`
 	CzechPrices       bool          `default:"true" negatable:"" help:"Connect the installation to OTE and the Czech National Bank, unless it already is."`
 	Bucket            string        `placeholder:"NAME" help:"Google Cloud Storage bucket for new files. Default: they are kept in PostgreSQL."`
 	BucketCredentials string        `placeholder:"FILE" help:"JSON key of the service account that reaches the bucket, and those of earlier files."`

@@ -78,6 +78,11 @@ type Tx struct {
 // so it is for waking others up, never for work that must happen.
 func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }
 
+// WithConn lends the transaction's pgx connection, which sends arrays in binary.
+func (tx *Tx) WithConn(fn func(*pgx.Conn) error) error {
+	return tx.Conn.Raw(func(driverConn any) error { return fn(driverConn.(*stdlib.Conn).Conn()) })
+}
+
 // InTx commits what fn did if it returns nil, and rolls it back otherwise.
 // Inside fn, use only tx: asking the pool for a second connection can deadlock.
 func (db *DB) InTx(ctx context.Context, fn func(tx *Tx) error) error {

@@ -34,6 +34,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/domain/push"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -56,8 +57,9 @@ type Options struct {
 	SharedSources     bool
 	PermissionTimeout time.Duration
 	// Bucket, if set, takes new files in place of PostgreSQL. Buckets reaches it, and those that hold earlier files.
-	Bucket  string
-	Buckets file.Buckets
+	Bucket      string
+	Buckets     file.Buckets
+	PushBacklog int
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
 	Agents           []delivery.Agent
 	ErrorHandlers    map[string]delivery.ErrorHandler
@@ -80,6 +82,7 @@ type App struct {
 	Billing     *billing.Service
 	Deliveries  *delivery.Service
 	Invocations *invocation.Service
+	Pushes      *push.Service
 	Invoker     *invoker.Invoker
 	Kafka       *kafka.Connector
 	Jobs        *jobs.Runner
@@ -120,6 +123,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Files = file.NewStore(file.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Bucket: o.Bucket, Buckets: o.Buckets, Ingesters: a.ingesters(), Log: o.Log, Now: o.Now,
 	})
+	a.Pushes = push.NewService(push.Deps{DB: o.DB, Meters: a.Meters, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now})
 	regions := []permission.Region{greenbutton.New(a.Invoker)}
 	if o.SandboxURL != nil {
 		regions = append(regions, foobar.New(a.Invoker))
@@ -144,7 +148,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
 		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.Invocations.Sweep},
 		Prunes: []func(context.Context) error{
-			a.Tenants.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
+			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},
 	}, o.Log)
 	if err == nil && o.SharedSources {
@@ -176,6 +180,10 @@ func (a *App) Run(ctx context.Context, listener net.Listener) error {
 	})
 	group.Go(func() error {
 		a.Events.Run(working, a.Log)
+		return nil
+	})
+	group.Go(func() error {
+		a.Pushes.Run(working)
 		return nil
 	})
 	return group.Wait()

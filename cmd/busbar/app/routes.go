@@ -19,6 +19,7 @@ func (a *App) routes() *echo.Echo {
 	a.eddiePublicRoutes(e)
 	a.eddieManagementRoutes(e)
 
+	api.Trends(e, a.Tenants, a.Pushes)
 	v1 := api.New(e, a.Tenants, a.Log)
 	v1.Permissions(a.Permissions, a.Now)
 	v1.Commands(a.Permissions)

@@ -93,7 +93,7 @@ func Empty(t testing.TB, change ...func(*app.Options)) *Hub {
 	require.NoError(t, err)
 	address := "http://" + listener.Addr().String()
 	options := app.Options{
-		DB: db, Key: key, PublicURL: address, LocalURL: address, SandboxURL: sandboxURL, PermissionTimeout: 168 * time.Hour,
+		DB: db, Key: key, PublicURL: address, LocalURL: address, SandboxURL: sandboxURL, PermissionTimeout: 168 * time.Hour, PushBacklog: 1_000_000,
 		Log: slog.New(slog.NewTextHandler(&h.Logs, &slog.HandlerOptions{Level: slog.LevelDebug})), Now: h.now,
 	}
 	for _, fn := range change {

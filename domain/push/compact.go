@@ -1,0 +1,79 @@
+package push
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+)
+
+// trend is one trend as it was sent. The inbox keeps it in this compact form:
+//
+//	source, device and format, each as its length and its bytes
+//	the number of values
+//	for each value: how much the step from the instant before has changed, the places, the units
+//
+// All numbers are varints. A batch is its requests, each as its length and its trends.
+type trend struct {
+	source, device, format []byte
+	values                 []meter.Value
+}
+
+func appendBytes(data, b []byte) []byte {
+	return append(binary.AppendVarint(data, int64(len(b))), b...)
+}
+
+func (t *trend) appendTo(data []byte) []byte {
+	data = binary.AppendVarint(appendBytes(appendBytes(appendBytes(data, t.source), t.device), t.format), int64(len(t.values)))
+	var at, step int64
+	for _, v := range t.values {
+		data = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(data, v.At-at-step), v.Places), v.Units)
+		if at != 0 {
+			step = v.At - at
+		}
+		at = v.At
+	}
+	return data
+}
+
+// cursor reads the compact form. Only Busbar writes it, so damage is a panic.
+type cursor []byte
+
+func (c *cursor) number() int64 {
+	value, n := binary.Varint(*c)
+	if n <= 0 {
+		panic("push: a batch is damaged")
+	}
+	*c = (*c)[n:]
+	return value
+}
+
+func (c *cursor) bytes() []byte {
+	n := c.number()
+	b := (*c)[:n]
+	*c = (*c)[n:]
+	return b
+}
+
+// trendsOf yields a batch's trends, each with the position of its request. A trend is valid until the next.
+func trendsOf(batch []byte) iter.Seq2[int, *trend] {
+	return func(yield func(int, *trend) bool) {
+		var t trend
+		for requests, position := cursor(batch), 0; len(requests) > 0; position++ {
+			for c := cursor(requests.bytes()); len(c) > 0; {
+				t.source, t.device, t.format, t.values = c.bytes(), c.bytes(), c.bytes(), t.values[:0]
+				var at, step int64
+				for range c.number() {
+					v := meter.Value{At: at + step + c.number(), Places: c.number(), Units: c.number()}
+					if at != 0 {
+						step = v.At - at
+					}
+					at, t.values = v.At, append(t.values, v)
+				}
+				if !yield(position, &t) {
+					return
+				}
+			}
+		}
+	}
+}
