@@ -1,0 +1,27 @@
+// Command busbar-bench measures Busbar beside plain baselines, in one run and on one PostgreSQL with fsync on.
+// Run it from a checkout. It reaches loopback only, and removes its data when it ends.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Push pushCommand `cmd:"" default:"withargs" help:"Pushed readings against a handler that COPYs a row for each."`
+	Bare bareCommand `cmd:"" hidden:""`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := kong.Parse(&commands{}, kong.BindTo(ctx, (*context.Context)(nil))).Run()
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "busbar-bench:", err)
+		os.Exit(1)
+	}
+}
