@@ -26,8 +26,7 @@ func deriveAll(ctx context.Context, conn *pgx.Conn, totals, into []*delivery) er
 		FROM unnest($1::bigint[], $2::int[], $3::int[]) AS w(series, first_day, last_day), LATERAL (
 			(SELECT * FROM meter_days WHERE series_id = w.series AND day < w.first_day ORDER BY day DESC LIMIT $4)
 			UNION ALL SELECT * FROM meter_days WHERE series_id = w.series AND day BETWEEN w.first_day AND w.last_day
-			UNION ALL (SELECT * FROM meter_days WHERE series_id = w.series AND day > w.last_day ORDER BY day LIMIT $4)) d
-		ORDER BY d.series_id, d.day`,
+			UNION ALL (SELECT * FROM meter_days WHERE series_id = w.series AND day > w.last_day ORDER BY day LIMIT $4)) d`,
 		column(totals, func(d *delivery) int64 { return d.series }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().start) }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().end - 1) }), 2*reach)

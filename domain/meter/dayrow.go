@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -26,8 +27,9 @@ import (
 type dayRow struct {
 	span
 	series, day, count int64
-	quality            int64 // the worst
-	total              decimal.Decimal
+	quality            int64           // the worst
+	total              decimal.Decimal // as a reader loads it
+	sum                sum             // as encodeDay works it out
 	data               []byte
 }
 
@@ -52,8 +54,8 @@ func encodeDay(series, day int64, samples []sample) dayRow {
 	for _, s := range samples {
 		places, row.quality = max(places, s.value.places), max(row.quality, s.quality)
 	}
-	var total sum
-	values := make([]byte, 0, 3*len(samples))
+	var scratch [512]byte
+	values := scratch[:0]
 	for at := row.start; len(samples) > 0; {
 		head := samples[0]
 		head.value, _ = head.value.widened(places)
@@ -65,14 +67,14 @@ func encodeDay(series, day int64, samples []sample) dayRow {
 				break
 			}
 			values, at = binary.AppendVarint(values, value.units), s.end
-			total.add(value)
+			row.sum.add(value)
 		}
+		row.data = slices.Grow(row.data, len(values)+8)
 		for _, field := range [...]int64{gap, head.seconds(), head.quality, head.value.places, int64(n)} {
 			row.data = binary.AppendVarint(row.data, field)
 		}
 		row.data, samples = append(row.data, values...), samples[n:]
 	}
-	row.total = total.total()
 	return row
 }
 
@@ -101,8 +103,7 @@ func (r dayRow) appendSamples(samples []sample) []sample {
 
 // dayRanges names day rows to load, as parallel arrays.
 type dayRanges struct {
-	series, firstDay, lastDay []int64
-	from                      []time.Time
+	series, firstDay, lastDay, from []int64
 }
 
 // add asks for the rows of the days that s touches, and for an earlier row that
@@ -113,7 +114,7 @@ func (d *dayRanges) add(series int64, s span, cal localDays) {
 		d.lastDay[i] = max(d.lastDay[i], last)
 		return
 	}
-	d.series, d.from = append(d.series, series), append(d.from, instant(s.start))
+	d.series, d.from = append(d.series, series), append(d.from, s.start)
 	d.firstDay, d.lastDay = append(d.firstDay, first), append(d.lastDay, last)
 }
 
@@ -127,18 +128,12 @@ func (d *dayRanges) load(ctx context.Context, db querier) (map[int64][]dayRow, e
 	// A series' readings never overlap, so of the earlier rows only the latest can reach into a range.
 	return queryDays(ctx, db, `
 		SELECT d.series_id, d.day, d.first_start, d.last_end, d.count, d.quality, d.total, d.data
-		FROM unnest($1::bigint[], $2::int[], $3::int[], $4::timestamptz[])
-			WITH ORDINALITY AS w(series, first_day, last_day, start, n),
-		LATERAL (
-			SELECT * FROM meter_days
-			WHERE series_id = w.series AND day <= w.last_day AND (day >= w.first_day OR last_end > w.start)
-				AND day >= coalesce((SELECT day FROM meter_days WHERE series_id = w.series AND day <= w.first_day - 1
-					ORDER BY day DESC LIMIT 1), w.first_day)
-			ORDER BY day) d
-		ORDER BY w.n, d.day`, d.series, d.firstDay, d.lastDay, d.from)
+		FROM unnest($1::bigint[], $2::int[], $3::int[], $4::bigint[]) AS w(series, first_day, last_day, start), LATERAL (
+			SELECT * FROM meter_days WHERE series_id = w.series AND day <= w.last_day ORDER BY day DESC LIMIT w.last_day - w.first_day + 2) d
+		WHERE d.day >= w.first_day OR d.last_end > to_timestamp(w.start)`, d.series, d.firstDay, d.lastDay, d.from)
 }
 
-// queryDays gathers the day rows of a query by their series.
+// queryDays gathers the day rows of a query by their series, in order of time and each once.
 func queryDays(ctx context.Context, db querier, sql string, args ...any) (map[int64][]dayRow, error) {
 	rows, _ := db.Query(ctx, sql, args...)
 	var (
@@ -148,15 +143,18 @@ func queryDays(ctx context.Context, db querier, sql string, args ...any) (map[in
 		total      pgtype.Numeric
 	)
 	_, err := pgx.ForEachRow(rows, []any{&r.series, &r.day, &start, &end, &r.count, &r.quality, &total, &r.data}, func() error {
-		// One long reading can reach into several ranges.
-		if have := bySeries[r.series]; len(have) == 0 || have[len(have)-1].day < r.day {
-			r.span, r.total = span{start.Unix(), end.Unix()}, decimal.NewFromBigInt(total.Int, total.Exp)
-			bySeries[r.series] = append(have, r)
-		}
+		r.span, r.total = span{start.Unix(), end.Unix()}, decimal.NewFromBigInt(total.Int, total.Exp)
+		bySeries[r.series] = append(bySeries[r.series], r)
 		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("load readings: %w", err)
+	}
+	for series, rows := range bySeries {
+		if len(rows) > 1 { // one long reading can reach into several ranges
+			slices.SortFunc(rows, func(a, b dayRow) int { return cmp.Compare(a.day, b.day) })
+			bySeries[series] = slices.CompactFunc(rows, func(a, b dayRow) bool { return a.day == b.day })
+		}
 	}
 	return bySeries, nil
 }
@@ -184,16 +182,17 @@ func queueDays(batch *pgx.Batch, written, removed []dayRow) {
 	if len(written) > 0 {
 		batch.Queue(`
 			INSERT INTO meter_days (series_id, day, first_start, last_end, count, quality, total, data)
-			SELECT * FROM unnest($1::bigint[], $2::int[], $3::timestamptz[], $4::timestamptz[],
-				$5::int[], $6::smallint[], $7::numeric[], $8::bytea[])
+			SELECT series, day, to_timestamp(first), to_timestamp(last), count, quality, total::numeric, data
+			FROM unnest($1::bigint[], $2::int[], $3::bigint[], $4::bigint[], $5::int[], $6::smallint[], $7::text[], $8::bytea[])
+				AS w(series, day, first, last, count, quality, total, data)
 			ON CONFLICT (series_id, day) DO UPDATE SET first_start = excluded.first_start, last_end = excluded.last_end,
 				count = excluded.count, quality = excluded.quality, total = excluded.total, data = excluded.data`,
 			column(written, series), column(written, day),
-			column(written, func(r dayRow) time.Time { return instant(r.start) }),
-			column(written, func(r dayRow) time.Time { return instant(r.end) }),
+			column(written, func(r dayRow) int64 { return r.start }),
+			column(written, func(r dayRow) int64 { return r.end }),
 			column(written, func(r dayRow) int64 { return r.count }),
 			column(written, func(r dayRow) int64 { return r.quality }),
-			column(written, func(r dayRow) pgtype.Numeric { return numeric(r.total) }),
-			column(written, func(r dayRow) []byte { return r.data }))
+			column(written, func(r dayRow) string { return r.sum.String() }),
+			pgtype.FlatArray[[]byte](column(written, func(r dayRow) []byte { return r.data })))
 	}
 }

@@ -17,11 +17,12 @@ import (
 type changes struct {
 	written, removed []dayRow
 	replaced         []replacement
+	scratch          []sample
 }
 
 // mergeAll loads the day rows that the deliveries touch, merges, and writes back those that differ.
 func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now time.Time) error {
-	bySeries := map[int64][]*delivery{}
+	bySeries := make(map[int64][]*delivery, len(deliveries))
 	for _, d := range deliveries {
 		bySeries[d.series] = append(bySeries[d.series], d)
 	}
@@ -46,7 +47,7 @@ func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now t
 	if err != nil {
 		return err
 	}
-	var c changes
+	c := changes{written: make([]dayRow, 0, len(ids))}
 	for _, id := range ids {
 		c.mergeSeries(rows[id], bySeries[id])
 	}
@@ -61,10 +62,11 @@ func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now t
 
 // mergeSeries lays the deliveries of one series over its rows.
 func (c *changes) mergeSeries(rows []dayRow, deliveries []*delivery) {
-	samples := unpack(rows)
+	samples := unpackOnto(c.scratch[:0], rows)
 	for _, d := range cheapestOrder(deliveries) {
 		samples = c.overlay(samples, d)
 	}
+	c.scratch = samples
 	cutIntoDays(samples, deliveries[0].cal, func(day int64, samples []sample) {
 		for len(rows) > 0 && rows[0].day < day {
 			c.removed, rows = append(c.removed, rows[0]), rows[1:]
@@ -81,7 +83,9 @@ func (c *changes) mergeSeries(rows []dayRow, deliveries []*delivery) {
 }
 
 // unpack returns the rows' samples, trimmed so that equal ones are ==.
-func unpack(rows []dayRow) (samples []sample) {
+func unpack(rows []dayRow) []sample { return unpackOnto(nil, rows) }
+
+func unpackOnto(samples []sample, rows []dayRow) []sample {
 	for _, row := range rows {
 		samples = row.appendSamples(samples)
 	}

@@ -137,3 +137,12 @@ func sampleOf(p Point, notBefore int64) (sample, error) {
 	}
 	return s, err
 }
+
+// String spells the sum for PostgreSQL, mostly without a decimal's allocations.
+func (s sum) String() string {
+	if !s.large.IsZero() {
+		return s.total().String()
+	}
+	var text [32]byte
+	return string(strconv.AppendInt(append(strconv.AppendInt(text[:0], s.small.units, 10), 'e'), -s.small.places, 10))
+}
