@@ -79,7 +79,7 @@ func keyOf(ctx context.Context) tenant.Key { return ctx.Value(keyInContext{}).(t
 
 var errReadOnly = fault.New(fault.Forbidden, "this API key is read-only")
 
-func keyOf(c echo.Context, tenants *tenant.Service) (tenant.Key, error) {
+func bearerKey(c echo.Context, tenants *tenant.Service) (tenant.Key, error) {
 	scheme, token, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
@@ -96,7 +96,7 @@ func Authenticate(tenants *tenant.Service) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			req := c.Request()
-			key, err := keyOf(c, tenants)
+			key, err := bearerKey(c, tenants)
 			switch {
 			case err != nil:
 				return err

@@ -39,7 +39,7 @@ func Trends(e *echo.Echo, tenants *tenant.Service, pushes *push.Service) {
 	t := &trends{tenants: tenants, pushes: pushes}
 	e.POST(TrendsPath, t.accept)
 	e.GET(TrendsPath+"/:id", func(c echo.Context) error {
-		key, err := keyOf(c, tenants)
+		key, err := bearerKey(c, tenants)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (t *trends) key(c echo.Context) (tenant.Key, error) {
 		return known.(rememberedKey).Key, nil
 	}
 	t.keys.Delete(header)
-	key, err := keyOf(c, t.tenants)
+	key, err := bearerKey(c, t.tenants)
 	switch {
 	case err != nil:
 		return key, err
