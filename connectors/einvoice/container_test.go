@@ -187,7 +187,7 @@ func packedPDF(streams, size int) []byte {
 	body := "%PDF-1.7\n"
 	table := []byte{0, 0, 0, 0, 0, 0}
 	list := func(kind byte, at int) {
-		table = append(binary.BigEndian.AppendUint32(append(table, kind), uint32(at)), 0)
+		table = append(binary.BigEndian.AppendUint32(append(table, kind), uint32(at)), 0) //nolint:gosec // a small file
 	}
 	for i := range streams {
 		var packed bytes.Buffer

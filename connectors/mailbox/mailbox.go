@@ -92,7 +92,7 @@ func (r *Reader) visit(ctx context.Context, target *connection.Target, operation
 		if err != nil {
 			return "", err
 		}
-		defer conn.Close()
+		defer func() { _ = conn.Close() }()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 		var client *imapclient.Client
@@ -110,7 +110,7 @@ func (r *Reader) visit(ctx context.Context, target *connection.Target, operation
 		if err != nil {
 			return "", err
 		}
-		defer client.Close()
+		defer func() { _ = client.Close() }()
 		if err := client.Login(values["username"], values["password"]).Wait(); err != nil {
 			return "", refused(err, "the server refused the user name or password")
 		}

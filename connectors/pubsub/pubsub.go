@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	raw "cloud.google.com/go/pubsub/apiv1"      //nolint:staticcheck // the client that gocloud.dev takes
+	raw "cloud.google.com/go/pubsub/apiv1"
 	"cloud.google.com/go/pubsub/apiv1/pubsubpb" //nolint:staticcheck // likewise
 	"gocloud.dev/gcp"
 	"gocloud.dev/pubsub"
@@ -137,7 +137,7 @@ func publish(ctx context.Context, client *raw.PublisherClient, settings connecti
 	topic := gcppubsub.OpenTopic(client, gcp.ProjectID(project), name, nil)
 	defer func() { _ = topic.Shutdown(ctx) }()
 	err := topic.Send(ctx, &pubsub.Message{Body: e.Data, Metadata: attributes, BeforeSend: func(as func(any) bool) error {
-		var message *pubsubpb.PubsubMessage
+		var message *pubsubpb.PubsubMessage //nolint:staticcheck // the type that gocloud.dev takes
 		if as(&message) {
 			message.OrderingKey = delivery.KeyOf(e)
 		}

@@ -206,7 +206,7 @@ func (s *Service) queueDue(ctx context.Context) error {
 		// Each destination is a party of its own: that two are webhooks says nothing of their hosts.
 		jobs[i] = StepArgs{queue.Step{ID: c.ID, Turn: c.Turn, Tenant: c.TenantID, Provider: c.ID.String(), Queue: Queue}}
 	}
-	return s.DB.InTx(ctx, func(tx *postgres.Tx) error { return s.Deps.Queue.Add(ctx, tx, jobs...) })
+	return s.DB.InTx(ctx, func(tx *postgres.Tx) error { return s.Queue.Add(ctx, tx, jobs...) })
 }
 
 func (s *Service) agent(name string) (Agent, bool) {

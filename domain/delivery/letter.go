@@ -93,7 +93,7 @@ type LetterFilter struct {
 	IDs      []uuid.UUID
 }
 
-func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) bun.QueryBuilder {
+func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) {
 	q.Where("tenant_id = ?0 AND (?1 = '' OR state = ?1)", t, fault.Storable(string(f.State)))
 	if cause := strings.TrimSuffix(strings.TrimSpace(f.Cause), "."); cause != "" {
 		q.Where("strpos(lower(cause), lower(?)) > 0", fault.Storable(cause))
@@ -104,7 +104,6 @@ func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) bun.QueryBuilder {
 	if f.IDs != nil {
 		q.Where("id = ANY(?)", pgdialect.Array(f.IDs))
 	}
-	return q
 }
 
 func (s *Service) selectLetters(t tenant.ID, f LetterFilter) *bun.SelectQuery {

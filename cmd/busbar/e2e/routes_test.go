@@ -217,6 +217,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
 	addDeadLetters(h, "Alpha's hook", 1)
 	addInvocation(t, h)
+	h.API(h.A.Key).Send(http.MethodPost, "/trends", "[]").Want(http.StatusAccepted)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
 	storeFile(t, h, file.Details{Name: "alpha.json", Tags: []string{"alpha"}}, "{}")
@@ -263,7 +264,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		}
 		hides := func(reply hub.Reply) {
 			for record, id := range ids {
-				if record != r.record && record != aProvider && record != anEvent {
+				if record != r.record && record != aProvider && record != aReceipt && record != anEvent {
 					require.NotContains(t, reply.Body, id, name)
 				}
 			}

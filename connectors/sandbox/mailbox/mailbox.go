@@ -18,7 +18,7 @@ import (
 // The user's credentials.
 const (
 	User     = "invoices@example.com"
-	Password = "mailbox-sandbox-password" //nolint:gosec // a stand-in's
+	Password = "mailbox-sandbox-password"
 )
 
 // Server keeps its mail in memory.
