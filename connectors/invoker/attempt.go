@@ -32,7 +32,7 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 
 	reply.CallID = call.ID
 	accepted := reply.Status/100 == 2 || (err == nil && req.Accepts != nil && req.Accepts(reply))
-	if !req.forToken && !req.Push {
+	if !req.forToken && !req.Push && !req.Bodiless {
 		if req.Subject == uuid.Nil {
 			call.Request = hide.body(req.Body)
 		}

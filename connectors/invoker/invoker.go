@@ -70,6 +70,8 @@ type Request struct {
 	Push bool
 	// Signed keeps the query out of the log, and Private the body of a successful reply.
 	Signed, Private bool
+	// Bodiless keeps both bodies out of the log.
+	Bodiless bool
 	// Subject is the permission whose token authorises the call. The request's body and that of a successful reply are then not logged.
 	Subject uuid.UUID
 	// AsClient authorises a call about a Subject with the connection's own token instead.

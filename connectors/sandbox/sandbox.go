@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/dexma"
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/receiver"
@@ -45,6 +46,8 @@ type Sandbox struct {
 	Suppliers supplier.Suppliers
 	// Receiver is an endpoint for webhooks.
 	Receiver receiver.Receiver
+	// DEXMA is a readings service.
+	DEXMA dexma.API
 
 	mux       *http.ServeMux
 	providers []*provider
@@ -91,6 +94,7 @@ func New(opts Options) (*Sandbox, error) {
 		s.mount(each.ID, each.Title, each)
 	}
 	s.mount(receiver.Provider, "Webhook receiver", &s.Receiver)
+	s.mount(dexma.Provider, "DEXMA", &s.DEXMA)
 	return s, nil
 }
 

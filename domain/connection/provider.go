@@ -20,6 +20,7 @@ const (
 	MarketData  Category = "market-data"
 	OpenData    Category = "open-data"
 	Destination Category = "destination" // it is sent events
+	Readings    Category = "readings"    // it is sent pushed readings
 )
 
 // Is reports whether text names the category, however it is spelled: "Market data", MARKET_DATA or just market.
@@ -45,6 +46,7 @@ type Provider struct {
 	Check         *Endpoint         `json:"check"`
 	Series        *Series           `json:"series"`
 	Invoices      *Invoices         `json:"invoices"`
+	Forwarding    *Forwarding       `json:"forwarding"`
 	Resources     []Resource        `json:"resources"`
 	Quotas        []Quota           `json:"quotas"`
 	Errors        string            `json:"errors"`

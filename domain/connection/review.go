@@ -36,6 +36,8 @@ func (c *Catalogue) review(p Provider, found *flaws) {
 
 	r.require(c.builtIn == nil || (p.Category == Grid) == (c.builtIn[p.ID].Category == Grid), "category", "grid is the category of the built-in regions, and only theirs")
 	r.require(c.builtIn == nil || (p.Category == Destination) == (c.builtIn[p.ID].Category == Destination), "category", "destination is only for the built-in destinations")
+	r.require(c.builtIn == nil || (p.Category == Readings) == (c.builtIn[p.ID].Category == Readings), "category", "readings is only for the built-in readings service")
+	r.require((p.Category == Readings) == (p.Forwarding != nil), "forwarding", "and the category readings need each other")
 	r.require(p.Auth.Type != OAuthCode || p.Category == Grid, "auth.type", "oauth2-code is only for regions")
 	r.require(p.Auth.Type != APIKey || (p.Auth.Header == "") != (p.Auth.Query == ""), "auth", "api-key needs either header or query")
 	r.require(!p.Auth.UsesTokenURL() || p.URLs[TokenURL] != "", "urls.token", "is missing, and OAuth 2 needs it")

@@ -133,8 +133,10 @@ func (s *Service) Sweep(ctx context.Context) error {
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error { return s.queueDue(ctx, tx, "true") })
 }
 
-// CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions, and a destination for events.
-func (p Provider) CanRun() bool { return p.Category != Grid && p.Category != Destination }
+// CanRun reports whether the provider's connections have runs. A grid connection works only for its permissions, a destination for events, and a readings service for pushes.
+func (p Provider) CanRun() bool {
+	return p.Category != Grid && p.Category != Destination && p.Category != Readings
+}
 
 // Scheduled reports whether the provider's connections run when they are saved, and then on a schedule. Those with only a check or resources do not.
 func (p Provider) Scheduled() bool {

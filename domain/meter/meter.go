@@ -186,6 +186,7 @@ func (s *Service) Rename(ctx context.Context, t tenant.ID, id uuid.UUID, name st
 // Filter narrows a list of meters. Empty fields match all.
 type Filter struct {
 	Identifier string // any whole identifier, whatever its letter case and spaces
+	Prefix     string // the beginning of any identifier
 	Search     string // a part of an identifier or of the name
 	EnergyType EnergyType
 }
@@ -195,6 +196,9 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	q := s.selectMeters(t)
 	if f.Identifier != "" {
 		q = q.Where(hasKey, t, Key(fault.Storable(f.Identifier)))
+	}
+	if f.Prefix != "" {
+		q = q.Where("m.id = ANY(ARRAY(SELECT meter_id FROM meter_identifiers WHERE tenant_id = ? AND starts_with(match_key, ?)))", t, Key(f.Prefix))
 	}
 	if search := strings.TrimSpace(f.Search); search != "" {
 		q = q.Where("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND match_key LIKE ?) OR m.name ILIKE ?",

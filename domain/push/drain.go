@@ -167,7 +167,7 @@ func (p *pass) store(ctx context.Context, batches []storedBatch) error {
 	if err := p.Meters.StorePushed(ctx, p.tx, p.tenant, p.order); err != nil {
 		return err
 	}
-	return cmp.Or(p.saveRejects(ctx, batches), p.saveParked(ctx), p.saveActivity(ctx))
+	return cmp.Or(p.saveRejects(ctx, batches), p.saveParked(ctx), p.saveActivity(ctx), p.queueForwarding(ctx, batches))
 }
 
 func (p *pass) findSources(ctx context.Context, batches []storedBatch) error {

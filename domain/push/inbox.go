@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -30,14 +31,17 @@ const (
 // Service is the way to pushed readings and their sources.
 type Service struct {
 	Deps
-	lanes sync.Map // of *lane, by the id of an API key
-	wake  chan struct{}
+	lanes  sync.Map // of *lane, by the id of an API key
+	wake   chan struct{}
+	queued chan struct{} // wakes Forward
 }
 
 // Deps is what a Service works with.
 type Deps struct {
-	DB     *postgres.DB
-	Meters *meter.Service
+	DB          *postgres.DB
+	Meters      *meter.Service
+	Connections *connection.Service
+	Sender      Sender
 	// MaxBacklog is how many of a tenant's values may wait to be stored. As many again may be parked.
 	MaxBacklog int
 	Log        *slog.Logger
@@ -45,7 +49,9 @@ type Deps struct {
 }
 
 // NewService returns a Service. Nothing is stored until Run is called.
-func NewService(deps Deps) *Service { return &Service{Deps: deps, wake: make(chan struct{}, 1)} }
+func NewService(deps Deps) *Service {
+	return &Service{Deps: deps, wake: make(chan struct{}, 1), queued: make(chan struct{}, 1)}
+}
 
 // lane commits the requests of one API key. Those that arrive during one commit share the next.
 type lane struct {

@@ -7,6 +7,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/domain/push"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/views/page"
@@ -15,6 +16,7 @@ import (
 // Dashboard registers the first page.
 func (s *Site) Dashboard(
 	permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service, invoices *invoice.Service, deliveries *delivery.Service,
+	pushes *push.Service,
 ) {
 	s.route(members, "GET /", func(r *request) (err error) {
 		var v page.DashboardView
@@ -42,6 +44,9 @@ func (s *Site) Dashboard(
 			return err
 		}
 		if v.Destinations, err = deliveries.States(r.ctx, r.tenant); err != nil {
+			return err
+		}
+		if v.Pushes, err = pushes.Overview(r.ctx, r.tenant); err != nil {
 			return err
 		}
 		if r.session.User.Operator {

@@ -33,6 +33,7 @@ var menu = []struct {
 	}},
 	{"Sources", []menuItem{
 		{members, "Data needs", "/data-needs", kit.IconClipboard},
+		{members, "Data sources", "/data-sources", kit.IconActivity},
 		{readers, "Connections", "/connections", kit.IconPlug},
 		{readers, "Files", "/files", kit.IconFile},
 		{readers, "Invocations", "/invocations", kit.IconSend},

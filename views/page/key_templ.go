@@ -226,6 +226,7 @@ func Keys(v KeysView) templ.Component {
 					templ_7745c5c3_Err = kit.Input(v.Form, kit.Field{Name: "access", Label: "Access", Type: kit.TypeRadios, Required: true, Options: []kit.Option{
 						{Value: string(tenant.ReadOnly), Label: "Read-only", Help: "Reads the tenant's data and events."},
 						{Value: string(tenant.ReadWrite), Label: "Read-write", Help: "Also creates consent links, meters and connections."},
+						{Value: string(tenant.PushOnly), Label: "Push-only", Help: "For a gateway: pushes readings and sees their receipts, nothing else."},
 					}}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

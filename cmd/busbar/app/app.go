@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
+	"github.com/busbar-energy/busbar/connectors/dexma"
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/connectors/kafka"
 	"github.com/busbar-energy/busbar/connectors/market"
@@ -123,7 +124,9 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Files = file.NewStore(file.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Bucket: o.Bucket, Buckets: o.Buckets, Ingesters: a.ingesters(), Log: o.Log, Now: o.Now,
 	})
-	a.Pushes = push.NewService(push.Deps{DB: o.DB, Meters: a.Meters, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now})
+	a.Pushes = push.NewService(push.Deps{
+		DB: o.DB, Meters: a.Meters, Connections: a.Connections, Sender: dexma.Sender{Invoker: a.Invoker}, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now,
+	})
 	regions := []permission.Region{greenbutton.New(a.Invoker)}
 	if o.SandboxURL != nil {
 		regions = append(regions, foobar.New(a.Invoker))
@@ -184,6 +187,10 @@ func (a *App) Run(ctx context.Context, listener net.Listener) error {
 	})
 	group.Go(func() error {
 		a.Pushes.Run(working)
+		return nil
+	})
+	group.Go(func() error {
+		a.Pushes.Forward(working)
 		return nil
 	})
 	return group.Wait()

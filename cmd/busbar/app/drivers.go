@@ -19,6 +19,8 @@ func (a *App) driver(p connection.Provider) connection.Driver {
 		return a.Kafka
 	case p.ID == webhook.Provider, p.ID == pubsub.Provider:
 		return delivery.Trial{Sink: a.Deliveries.Sinks[p.ID], Now: a.Now}
+	case p.Forwarding != nil:
+		return a.Pushes
 	case p.Invoices != nil:
 		return a.Billing
 	default: // a series, or only a check

@@ -135,6 +135,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillInvoices(ctx, a, first); err != nil {
 		return fmt.Errorf("invoices: %w", err)
 	}
+	if err := fillGateways(ctx, a, first, d.APIKey); err != nil {
+		return fmt.Errorf("gateways: %w", err)
+	}
 	if err := fillEvents(ctx, a, first); err != nil {
 		return fmt.Errorf("events: %w", err)
 	}

@@ -218,6 +218,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	addDeadLetters(h, "Alpha's hook", 1)
 	addInvocation(t, h)
 	h.API(h.A.Key).Send(http.MethodPost, "/trends", "[]").Want(http.StatusAccepted)
+	h.API(h.A.Key).Send(http.MethodPost, "/v1/data-sources", `{"key": "alpha-gateway"}`).Want(http.StatusCreated)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
 	storeFile(t, h, file.Details{Name: "alpha.json", Tags: []string{"alpha"}}, "{}")
