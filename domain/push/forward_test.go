@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -75,7 +76,7 @@ func TestABadTokenHoldsUpOnlyItsSourceAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	id := s.A.Connect(dexma.Provider, "DEXMA", connection.Values{"token": dexma.SharedToken, "maxConcurrency": "1"})
-	bad, dropped := s.forwarded("bad", "wrong"), s.forwarded("dropped", "wrong")
+	bad, dropped := s.forwarded("bad", "stale"), s.forwarded("dropped", "stale")
 	s.forwarded("good", "")
 	values, want := make([]string, 11_000), []string{"mac-good/main 40202 0=2"}
 	for i := range values {
@@ -94,7 +95,7 @@ func TestABadTokenHoldsUpOnlyItsSourceAndLosesNothing(t *testing.T) {
 	s.client.Send(http.MethodPatch, dropped, `{"mac": ""}`).Want(http.StatusOK)
 	s.client.Send(http.MethodPatch, bad, `{"token": "token-mac-bad"}`).Want(http.StatusOK)
 	s.Settle()
-	require.Equal(t, append(want, "mac-bad/main 40202 0=77"), s.inserted(), "in order, and once")
+	require.Equal(t, slices.Insert(want, 9001, "mac-bad/main 40202 0=77"), s.inserted(), "once each; the correction leads the last call")
 	require.Equal(t, 3, s.calls()-before)
 	require.Empty(t, s.forwarding(bad).Problem)
 	require.Zero(t, s.Count("push_outbox"))
