@@ -26,7 +26,7 @@ func (i *Invoker) attempt(ctx context.Context, target *connection.Target, req Re
 	res, err := i.send(limited, target, req, auth, func(u *url.URL) { call.URL = hide.text(logged(*u, req)) })
 	if err == nil {
 		defer func() { _ = res.Body.Close() }()
-		reply, err = receive(res, target.Provider, req, watchdog)
+		reply, err = receive(res, target.Provider, req, watchdog, hide)
 	}
 	call.Duration, call.Status, call.ReplySize = time.Since(began), reply.Status, int64(len(reply.Body))
 
@@ -118,7 +118,7 @@ func (i *Invoker) send(ctx context.Context, target *connection.Target, req Reque
 	return client.Do(out)
 }
 
-func receive(res *http.Response, p connection.Provider, req Request, watchdog *time.Timer) (reply Reply, err error) {
+func receive(res *http.Response, p connection.Provider, req Request, watchdog *time.Timer, hide redactor) (reply Reply, err error) {
 	defer watchdog.Stop()
 	reply = Reply{Status: res.StatusCode, Header: res.Header, URL: res.Request.URL}
 	most := cmp.Or(req.StreamUpTo, p.MaxReplyBytes)
@@ -128,7 +128,11 @@ func receive(res *http.Response, p connection.Provider, req Request, watchdog *t
 	case res.ContentLength > most:
 		err = tooLarge(most)
 	case req.StreamUpTo > 0:
-		err = (&download{body: res.Body, limit: most, watchdog: watchdog, silence: p.Timeout}).begin(&reply)
+		d := &download{body: res.Body, limit: most, watchdog: watchdog, silence: p.Timeout}
+		if res.StatusCode/100 == 2 { // any other reply reaches only the log, which redacts
+			d.body = &screen{body: res.Body, secrets: hide}
+		}
+		err = d.begin(&reply)
 	default:
 		if reply.Body, err = io.ReadAll(io.LimitReader(res.Body, most+1)); int64(len(reply.Body)) > most {
 			err = tooLarge(most)

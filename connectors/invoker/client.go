@@ -55,12 +55,12 @@ func trusting(authority string) *tls.Config {
 	return config
 }
 
-// checkRedirect makes a redirect the final reply if it would take credentials elsewhere, or turn a POST into a GET.
+// checkRedirect makes a redirect the final reply if it would take credentials elsewhere, or turn a POST into a GET. Any other needs quota.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 5 || next.Method != via[0].Method || connection.Origin(next.URL) != connection.Origin(via[0].URL) || leavesBase(via[0].Context(), next.URL) {
 		return http.ErrUseLastResponse
 	}
-	return nil
+	return next.Context().Value(tallyKey{}).(*tally).redirect(next.Context(), next.URL)
 }
 
 func (c *clients) closeIdle() {

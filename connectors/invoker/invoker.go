@@ -124,7 +124,8 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 				return i.skip(ctx, target, req, "the permission has moved on")
 			}
 		}
-		answered, err := i.connections.Reserve(ctx, target, allowances(target, req))
+		count := &tally{connections: i.connections, target: target, req: req}
+		count.answered, err = i.connections.Reserve(ctx, target, allowances(target, req))
 		if wait := connection.FailureOf(err); wait.Waiting() && last != nil { // a call that keeps failing must not pass for waiting
 			last.Temporary, last.RetryAfter = true, wait.RetryAfter
 			return last
@@ -132,9 +133,9 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 			return err
 		}
 		call := i.newCall(target, req, attempt)
-		failure := i.attempt(ctx, target, req, auth, call)
+		failure := i.attempt(context.WithValue(ctx, tallyKey{}, count), target, req, auth, call)
 		last = failure
-		if err := answered(context.WithoutCancel(ctx)); err != nil {
+		if err := count.answered(context.WithoutCancel(ctx)); err != nil {
 			i.log.WarnContext(ctx, "a call counts against its quota for longer than it need", "error", err)
 		}
 

@@ -2,6 +2,7 @@ package invoker
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"time"
 
@@ -29,4 +30,45 @@ func (i *Invoker) canRetry(ctx context.Context, target *connection.Target, req R
 		return false
 	}
 	return err == nil
+}
+
+type tallyKey struct{}
+
+// tally counts the requests of one attempt, of which each redirect is another.
+type tally struct {
+	connections *connection.Service
+	target      *connection.Target
+	req         Request
+	answered    func(context.Context) error // of the latest request
+}
+
+// redirect counts a request to where a redirect leads. Without quota the attempt fails rather than waits:
+// it would start over, and under a quota that is too small for all its requests never end.
+func (t *tally) redirect(ctx context.Context, to *url.URL) error {
+	_ = t.answered(ctx) // failing that, the request counts a little longer
+	next := Request{foreign: t.req.foreign}
+	if base, err := t.target.URL(t.req.URL); err == nil {
+		root, path := connection.Segments(base.Path), connection.Segments(to.Path)
+		if len(path) >= len(root) && slices.Equal(path[:len(root)], root) {
+			next.Path = path[len(root):]
+		}
+	}
+	for {
+		answered, err := t.connections.Reserve(ctx, t.target, allowances(t.target, next))
+		wait := connection.FailureOf(err)
+		switch {
+		case err == nil:
+			t.answered = answered
+			return nil
+		case !wait.Waiting():
+			return &connection.Failure{Message: "a redirect could not be counted against the quota", Temporary: true, Personal: true}
+		case wait.RetryAfter > longestPause:
+			return &connection.Failure{Message: "a redirect was not followed, as " + wait.Message, Temporary: true, RetryAfter: wait.RetryAfter, Personal: true}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait.RetryAfter):
+		}
+	}
 }

@@ -1,8 +1,10 @@
 package invoker
 
 import (
+	"bytes"
 	"cmp"
 	"html"
+	"io"
 	"maps"
 	"net/url"
 	"slices"
@@ -56,4 +58,29 @@ func (r redactor) keep(data []byte, limit int) string {
 		}
 	}
 	return fault.Storable(kept.String())
+}
+
+// shortestScreened is the length below which a secret would turn up in data by chance.
+const shortestScreened = 8
+
+// screen fails a body that repeats a secret. It is for bodies that are kept byte for byte, and so cannot be redacted.
+type screen struct {
+	body    io.Reader
+	secrets redactor
+	recent  []byte // a secret may straddle two reads
+}
+
+func (s *screen) Read(p []byte) (int, error) {
+	n, err := s.body.Read(p)
+	if len(s.secrets) == 0 {
+		return n, err
+	}
+	s.recent = append(s.recent, p[:n]...)
+	if slices.ContainsFunc(s.secrets, func(secret string) bool {
+		return len(secret) >= shortestScreened && bytes.Contains(s.recent, []byte(secret))
+	}) {
+		return n, &connection.Failure{Message: "the reply repeats the connection's credentials, so it is not stored", Personal: true}
+	}
+	s.recent = slices.Delete(s.recent, 0, max(len(s.recent)-len(s.secrets[0]), 0))
+	return n, err
 }

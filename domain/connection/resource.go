@@ -34,12 +34,39 @@ func Segments(path string) []string {
 // Resource returns the first resource that a path matches. Without one, it returns one that has no path and is called by GET.
 func (p Provider) Resource(path []string) Resource {
 	for _, r := range p.Resources {
-		if slices.EqualFunc(Segments(r.Path), path, func(want, got string) bool { return want == "*" || strings.EqualFold(want, got) }) {
+		if slices.EqualFunc(Segments(r.Path), path, matches) {
 			r.Method = cmp.Or(r.Method, http.MethodGet)
 			return r
 		}
 	}
 	return Resource{Endpoint: Endpoint{Method: http.MethodGet}}
+}
+
+// matches overlooks what a server may: letter case, and a segment's parameters and trailing dots or spaces. No spelling escapes a quota.
+func matches(want, got string) bool {
+	plain, _, _ := strings.Cut(got, ";")
+	return want == "*" || strings.EqualFold(want, got) || strings.EqualFold(want, strings.TrimRight(plain, ". "))
+}
+
+// Unambiguous widens a span until neither end is in an hour that the clocks repeat, if the resource's dates could not tell which is meant.
+func (r Resource) Unambiguous(span calendar.Span) calendar.Span {
+	if strings.Contains(r.DateFormat, "HH") {
+		span.From, span.To = aroundRepeat(span.From.In(r.Zone())).From.UTC(), aroundRepeat(span.To.In(r.Zone())).To.UTC()
+	}
+	return span
+}
+
+// aroundRepeat returns a time before and one after the repeated hour that t is in, or else t twice.
+func aroundRepeat(t time.Time) calendar.Span {
+	start, end := t.ZoneBounds()
+	for _, change := range []time.Time{start, end} {
+		_, before := change.Add(-time.Second).Zone()
+		_, after := change.Zone()
+		if back := time.Duration(before-after) * time.Second; !t.Before(change.Add(-back)) && t.Before(change.Add(back)) {
+			return calendar.Span{From: change.Add(-2 * back), To: change.Add(back)}
+		}
+	}
+	return calendar.Span{From: t, To: t}
 }
 
 // Zone returns the zone in which the resource's dates are written, and in which a caller's dates without an offset are read.

@@ -147,7 +147,7 @@ func checkNames(checks *fault.Checks, target *connection.Target, resource connec
 				checks.Require(false, field, "%.60q is refused: Busbar authenticates with the connection's credentials", name)
 			case field == "headers" && (same("Accept") || same("Content-Type")):
 				checks.Require(false, field, "%.60q is refused: use accept and contentType", name)
-			case slices.ContainsFunc(defined, same):
+			case slices.ContainsFunc(defined, same), strings.EqualFold(name, "_method"): // with which many servers let a query replace the method
 				checks.Require(false, field, "%.60q is refused: the provider's definition sets it", name)
 			case field == "headers":
 				checks.Require(!transport.MatchString(bare(name)), field, "%.60q is refused: it steers the connection itself", name)
@@ -179,6 +179,7 @@ func readRange(checks *fault.Checks, resource connection.Resource, params map[st
 		return calendar.Span{}
 	}
 	checks.Require(!span.Empty(), "params."+names.To, "must be after %s, as the range excludes its end", names.From)
+	span = resource.Unambiguous(span)
 	checks.Require(countPieces(resource, span) <= maxPieces, "params."+names.To, "the range would take more than %d calls", maxPieces)
 	return span
 }

@@ -386,15 +386,15 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 	const size, allowed = 200_000_000, 50_000_000
 	for name, store := range map[string]func(*app.Options){"postgres": func(*app.Options) {}, "bucket": inBucket(t, bucketProcess(t))} {
 		t.Run(name, func(t *testing.T) {
-			h := hub.New(t, store)
+			h := hubWithSystem(t, "", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, noise(size)) }, store)
 			var id uuid.UUID
 			sent, got := sha256.New(), sha256.New()
+			_, err := io.Copy(sent, noise(size))
+			require.NoError(t, err)
 			storing := peakRise(func() {
-				c, err := h.Files.Write(t.Context(), h.A.ID, io.TeeReader(noise(size), sent))
-				require.NoError(t, err)
-				_, err = addContent(h, c, file.Details{})
-				require.NoError(t, err)
-				id = c.ID
+				v := invokeOwn(h, "large")
+				require.Len(t, v.Files, 1, v.Cause)
+				id = v.Files[0].ID
 			})
 			downloading := peakRise(func() {
 				c := h.API(h.A.Key)

@@ -22,6 +22,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/invocation"
+	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -213,6 +214,7 @@ func TestInvocationsStayWithinTheirSystem(t *testing.T) {
 		refused("headers", echo+`, "headers": {"`+name+`": "x"}`)
 	}
 	refused("params", echo+`, "params": {"API_KEY": "x"}`)
+	refused("params", echo+`, "params": {"_method": "DELETE"}`)
 	refused("accept", echo+`, "accept": "text/html"`)
 	refused("payloadType", echo+`, "payloadType": "unheard-of"`)
 	refused("params.date_to", settlement+dates("2025-02-01", "2025-01-01"))
@@ -253,6 +255,106 @@ func TestInvocationsStayWithinTheirSystem(t *testing.T) {
 	assert.Equal(t, []bool{true, true, true, true, false}, []bool{reserve(rare), reserve(rare), reserve(rare), reserve(rare), reserve(rare)})
 	target.Background = false
 	assert.Equal(t, []bool{true, false, true, false}, []bool{reserve(rare), reserve(rare), reserve(once), reserve(once)})
+}
+
+const ownKey = "own-key/0123456789"
+
+// hubWithSystem connects tenant A to a server of the test's own, as the system "own" with these resources.
+func hubWithSystem(t *testing.T, resources string, serve http.HandlerFunc, change ...func(*app.Options)) *hub.Hub {
+	t.Helper()
+	system := httptest.NewServer(serve)
+	t.Cleanup(system.Close)
+	h := hub.New(t, append(change, func(o *app.Options) { o.AllowAddress = []string{system.Listener.Addr().String()} })...)
+	_, err := h.Connections.AddProvider(t.Context(), `{id: own, name: Own, category: open-data, urls: {api: "`+system.URL+`/base"},
+ auth: {type: api-key, query: door}, resources: [{path: /plain}, `+resources+`]}`)
+	require.NoError(t, err)
+	h.A.Connect("own", "Own", connection.Values{"apiKey": ownKey})
+	return h
+}
+
+func invokeOwn(h *hub.Hub, path string) api.InvocationWithFiles {
+	c := h.API(h.A.Key)
+	return followInvocation(h, c, startInvocation(c, fmt.Sprintf(`"systemId": "own", "resourcePath": %q`, path)))
+}
+
+func TestAReplyThatRepeatsACredentialIsNotStored(t *testing.T) {
+	t.Parallel()
+	h := hubWithSystem(t, "", func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/base/link":
+			_, _ = fmt.Fprintf(w, `{"next": %q}`, r.URL)
+		case "/base/late": // across the end of the head, which is read on its own
+			_, _ = io.WriteString(w, strings.Repeat("a", 64<<10-5)+ownKey)
+		default:
+			http.Error(w, ownKey, http.StatusUnauthorized)
+		}
+	})
+	for path, cause := range map[string]string{"link": "repeats the connection's credentials", "late": "repeats the connection's credentials", "refused": "HTTP 401"} {
+		v := invokeOwn(h, path)
+		assert.Equal(t, invocation.Failed, v.Status, path)
+		assert.Contains(t, v.Cause, cause, path)
+	}
+	assert.Zero(t, h.Count("files"))
+	assert.NotContains(t, h.Dump()+h.Seen.String()+h.Logs.String(), "own-key")
+}
+
+func TestRedirectsAndOtherSpellingsKeepTheQuota(t *testing.T) {
+	t.Parallel()
+	var rare atomic.Int32
+	h := hubWithSystem(t, "{path: /rare, quotas: [{calls: 1, per: 1s}, {calls: 2, per: 24h}]}", func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/base/rare") {
+			rare.Add(1)
+		}
+		if r.URL.Path != "/base/rare/" {
+			http.Redirect(w, r, "/base/rare/", http.StatusFound)
+		}
+	})
+	v := invokeOwn(h, "rare")
+	require.Equal(t, invocation.Succeeded, v.Status, v.Cause)
+	assert.Equal(t, 1, h.Count("calls"), "the redirect sat out the second")
+	for _, path := range []string{"moved", "rare;v=1", "rare."} {
+		v = invokeOwn(h, path)
+		assert.Contains(t, v.Cause, "2 calls a day is used up", path)
+		assert.WithinDuration(t, h.Now().Add(24*time.Hour), v.ResumesAt, 5*time.Minute, path)
+	}
+	assert.EqualValues(t, 2, rare.Load())
+	assert.Zero(t, h.Count("connections WHERE failure <> ''"))
+}
+
+func TestARangeInTheRepeatedHourIsWidened(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	connectToTenneT(h.A)
+	c := h.API(h.A.Key)
+	v := followInvocation(h, c, startInvocation(c, settlement+dates("2026-10-25T02:00:00+02:00", "2026-10-25T02:00:00+01:00")))
+	require.Equal(t, invocation.Succeeded, v.Status, v.Cause)
+	assert.Equal(t, 1, h.Count("calls WHERE url LIKE '%date_from=25-10-2026+01_3A00%date_to=25-10-2026+03_3A00%'"))
+	assert.Contains(t, v.Files[0].Outcome, " new")
+}
+
+func TestAPermissionWaitsForQuotaWithoutFailing(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	provider, err := h.Connections.Provider(t.Context(), "us-green-button")
+	require.NoError(t, err)
+	_, err = h.Connections.EditProvider(t.Context(), provider.ID, provider.Source+"\nquotas: [{calls: 3, per: 10m}]\n")
+	require.NoError(t, err)
+	h.Settle()
+	r := h.A.Ask(hub.Spec("2026-06-01", "2026-10-31")).Accept("house")
+	calls := func() int { return h.Count("calls WHERE connection_id = ?", h.A.Utility) }
+	waits := 0
+	for p := r.Load(); p.Status != permission.Fulfilled; p = r.Load() {
+		waits++
+		require.Less(t, waits, 10, p.Status)
+		require.Equal(t, 3*waits, calls())
+		require.Zero(t, p.Failures, p.Problem)
+		require.WithinDuration(t, h.Now().Add(10*time.Minute), p.DueAt, time.Minute)
+		h.Advance(9 * time.Minute)
+		require.Equal(t, 3*waits, calls(), "no call is made early")
+		h.Advance(2 * time.Minute)
+	}
+	assert.Positive(t, waits)
+	assert.Zero(t, h.Count("calls WHERE outcome <> 'succeeded'")+h.Count("connections WHERE failure <> ''"))
 }
 
 func TestARunWaitsForQuotaWithoutFailing(t *testing.T) {
