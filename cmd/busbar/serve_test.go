@@ -59,6 +59,10 @@ func TestDemoOutlivesAKill(t *testing.T) {
 	}
 	require.NotEmpty(t, hub.All[api.DeadLetter](client, "/v1/dead-letters"))
 	require.Positive(t, hub.All[api.Destination](client, "/v1/destinations")[0].Delivered)
+	bakery := hub.All[api.Gateway](client, "/v1/data-sources?q=bakery")[0]
+	require.Greater(t, bakery.Forwarding.Sent, 3000)
+	require.Equal(t, bakery.LastDay, bakery.Forwarding.Sent)
+	require.Contains(t, client.Get("/v1/parked-sources").Body, "warehouse")
 	before := len(hub.All[api.Permission](client, "/v1/permissions"))
 
 	control := hub.NewClient(t, d.SandboxURL+"/_control/"+utility.Provider, "")
