@@ -17,6 +17,7 @@ import (
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/connectors/bucket"
 	"github.com/busbar-energy/busbar/internal/config"
+	"github.com/busbar-energy/busbar/internal/heap"
 )
 
 type serveCommand struct {
@@ -84,6 +85,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "data", settings.DataDir)
 		defer log.InfoContext(ctx, "Busbar has stopped")
 		group, running := errgroup.WithContext(ctx)
+		go heap.Pace(running)
 		group.Go(func() error { return a.Run(running, listener) })
 		group.Go(func() error {
 			if err := started(running, a, store); ctx.Err() == nil {

@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
@@ -36,20 +36,16 @@ func (l *Log) Next(ctx context.Context, t tenant.ID, after int64, limit int) ([]
 	return events, nil
 }
 
-// postgresEpoch is where PostgreSQL's binary instants begin, in Unix microseconds.
-const postgresEpoch = 946_684_800_000_000
-
 // scanBacklog returns the events that fit a page, and the numbers of the large ones. A backlog is drained
 // through it, and scanning each column would cost as much as sending the event, so it reads the binary rows itself.
 func scanBacklog(rows pgx.Rows, t tenant.ID, limit int) (events []Event, large []int64, err error) {
 	defer rows.Close()
-	integer := func(b []byte) int64 { return int64(binary.BigEndian.Uint64(b)) } //nolint:gosec // two's complement
 	var payloads []byte
 	e := Event{TenantID: t}
 	for room := pageBytes; room > 0 && err == nil && rows.Next(); room -= e.Size {
 		row := rows.RawValues()
-		e.Number, e.Version, e.Size = integer(row[0]), int(binary.BigEndian.Uint32(row[1])), int(binary.BigEndian.Uint32(row[2]))
-		e.Time, e.Subject, e.Key, e.Headers, e.Data = time.UnixMicro(integer(row[3])+postgresEpoch).UTC(), uuid.UUID(row[4]), string(row[7]), nil, nil
+		e.Number, e.Version, e.Size = postgres.RawInt(row[0]), int(binary.BigEndian.Uint32(row[1])), int(binary.BigEndian.Uint32(row[2]))
+		e.Time, e.Subject, e.Key, e.Headers, e.Data = postgres.RawTime(row[3]), uuid.UUID(row[4]), string(row[7]), nil, nil
 		if e.Type != string(row[5]) || e.Topic != string(row[6]) {
 			e.Type, e.Topic = string(row[5]), string(row[6])
 		}

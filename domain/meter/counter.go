@@ -22,11 +22,11 @@ const restartRate = 10
 // totals alone, their order of arrival does not matter.
 func deriveAll(ctx context.Context, conn *pgx.Conn, totals, into []*delivery) error {
 	rows, err := queryDays(ctx, conn, `
-		SELECT d.series_id, d.day, d.first_start, d.last_end, d.count, d.quality, d.total, d.data
+		SELECT `+dayColumns+`, NULL
 		FROM unnest($1::bigint[], $2::int[], $3::int[]) AS w(series, first_day, last_day), LATERAL (
-			(SELECT * FROM meter_days WHERE series_id = w.series AND day < w.first_day ORDER BY day DESC LIMIT $4)
-			UNION ALL SELECT * FROM meter_days WHERE series_id = w.series AND day BETWEEN w.first_day AND w.last_day
-			UNION ALL (SELECT * FROM meter_days WHERE series_id = w.series AND day > w.last_day ORDER BY day LIMIT $4)) d`,
+			(SELECT ctid, * FROM meter_days WHERE series_id = w.series AND day < w.first_day ORDER BY day DESC LIMIT $4)
+			UNION ALL SELECT ctid, * FROM meter_days WHERE series_id = w.series AND day BETWEEN w.first_day AND w.last_day
+			UNION ALL (SELECT ctid, * FROM meter_days WHERE series_id = w.series AND day > w.last_day ORDER BY day LIMIT $4)) d`,
 		column(totals, func(d *delivery) int64 { return d.series }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().start) }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().end - 1) }), 2*reach)

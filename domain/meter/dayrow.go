@@ -1,17 +1,19 @@
 package meter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/shopspring/decimal"
+
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // dayRow is the readings of one series that start on one local day.
@@ -31,6 +33,8 @@ type dayRow struct {
 	total              decimal.Decimal // as a reader loads it
 	sum                sum             // as encodeDay works it out
 	data               []byte
+	// place is where the table has the row, or the one that it replaces. It holds while the series is locked.
+	place pgtype.TID
 }
 
 // cutIntoDays calls each for the samples of every local day that has some.
@@ -104,6 +108,7 @@ func (r dayRow) appendSamples(samples []sample) []sample {
 // dayRanges names day rows to load, as parallel arrays.
 type dayRanges struct {
 	series, firstDay, lastDay, from []int64
+	totals                          bool // whether they are wanted
 }
 
 // add asks for the rows of the days that s touches, and for an earlier row that
@@ -127,27 +132,32 @@ type querier interface {
 func (d *dayRanges) load(ctx context.Context, db querier) (map[int64][]dayRow, error) {
 	// A series' readings never overlap, so of the earlier rows only the latest can reach into a range.
 	return queryDays(ctx, db, `
-		SELECT d.series_id, d.day, d.first_start, d.last_end, d.count, d.quality, d.total, d.data
+		SELECT `+dayColumns+`, CASE WHEN $5 THEN total::text END
 		FROM unnest($1::bigint[], $2::int[], $3::int[], $4::bigint[]) AS w(series, first_day, last_day, start), LATERAL (
-			SELECT * FROM meter_days WHERE series_id = w.series AND day <= w.last_day ORDER BY day DESC LIMIT w.last_day - w.first_day + 2) d
-		WHERE d.day >= w.first_day OR d.last_end > to_timestamp(w.start)`, d.series, d.firstDay, d.lastDay, d.from)
+			SELECT ctid, * FROM meter_days WHERE series_id = w.series AND day <= w.last_day ORDER BY day DESC LIMIT w.last_day - w.first_day + 2) d
+		WHERE d.day >= w.first_day OR d.last_end > to_timestamp(w.start)`, d.series, d.firstDay, d.lastDay, d.from, d.totals)
 }
 
-// queryDays gathers the day rows of a query by their series, in order of time and each once.
+const dayColumns = "d.series_id, d.day::bigint, d.count::bigint, d.quality::bigint, d.first_start, d.last_end, d.ctid, d.data"
+
+// queryDays gathers the rows of a query for dayColumns and the total, as text or NULL, by their series, in order of time and each once.
 func queryDays(ctx context.Context, db querier, sql string, args ...any) (map[int64][]dayRow, error) {
-	rows, _ := db.Query(ctx, sql, args...)
-	var (
-		bySeries   = map[int64][]dayRow{}
-		r          dayRow
-		start, end time.Time
-		total      pgtype.Numeric
-	)
-	_, err := pgx.ForEachRow(rows, []any{&r.series, &r.day, &start, &end, &r.count, &r.quality, &total, &r.data}, func() error {
-		r.span, r.total = span{start.Unix(), end.Unix()}, decimal.NewFromBigInt(total.Int, total.Exp)
+	rows, _ := db.Query(ctx, sql, append([]any{pgx.QueryResultFormats{pgx.BinaryFormatCode}}, args...)...)
+	defer rows.Close()
+	bySeries := map[int64][]dayRow{}
+	for rows.Next() {
+		row := rows.RawValues()
+		r := dayRow{
+			series: postgres.RawInt(row[0]), day: postgres.RawInt(row[1]), count: postgres.RawInt(row[2]), quality: postgres.RawInt(row[3]),
+			span: span{postgres.RawTime(row[4]).Unix(), postgres.RawTime(row[5]).Unix()}, data: bytes.Clone(row[7]),
+			place: pgtype.TID{BlockNumber: binary.BigEndian.Uint32(row[6]), OffsetNumber: binary.BigEndian.Uint16(row[6][4:]), Valid: true},
+		}
+		if row[8] != nil {
+			r.total = decimal.RequireFromString(string(row[8]))
+		}
 		bySeries[r.series] = append(bySeries[r.series], r)
-		return nil
-	})
-	if err != nil {
+	}
+	if err := rows.Err(); err != nil {
 		return nil, fmt.Errorf("load readings: %w", err)
 	}
 	for series, rows := range bySeries {
@@ -179,20 +189,30 @@ func queueDays(batch *pgx.Batch, written, removed []dayRow) {
 		batch.Queue("DELETE FROM meter_days WHERE (series_id, day) IN (SELECT * FROM unnest($1::bigint[], $2::int[]))",
 			column(removed, series), column(removed, day))
 	}
-	if len(written) > 0 {
+	const given = `unnest($1::bigint[], $2::bigint[], $3::int[], $4::smallint[], $5::text[], $6::bytea[], `
+	values := func(rows []dayRow, keys ...any) []any {
+		return append([]any{
+			column(rows, func(r dayRow) int64 { return r.start }), column(rows, func(r dayRow) int64 { return r.end }),
+			column(rows, func(r dayRow) int64 { return r.count }), column(rows, func(r dayRow) int64 { return r.quality }),
+			column(rows, func(r dayRow) string { return r.sum.String() }), pgtype.FlatArray[[]byte](column(rows, func(r dayRow) []byte { return r.data })),
+		}, keys...)
+	}
+	// Going straight to a row's place is quicker than an upsert. The planner takes it for a disk seek, and would rather read the table.
+	known := slices.DeleteFunc(slices.Clone(written), func(r dayRow) bool { return !r.place.Valid })
+	if len(known) > 0 {
+		const plans = "SELECT set_config(name, $1, true) FROM unnest('{enable_seqscan,enable_hashjoin,enable_mergejoin}'::text[]) AS name"
+		batch.Queue(plans, "off")
+		batch.Queue(`
+			UPDATE meter_days d SET first_start = to_timestamp(first), last_end = to_timestamp(last), count = w.count, quality = w.quality, total = w.total::numeric, data = w.data
+			FROM `+given+`$7::tid[]) AS w(first, last, count, quality, total, data, place) WHERE d.ctid = place`,
+			values(known, pgtype.FlatArray[pgtype.TID](column(known, func(r dayRow) pgtype.TID { return r.place })))...)
+		batch.Queue(plans, "on")
+	}
+	if fresh := slices.DeleteFunc(written, func(r dayRow) bool { return r.place.Valid }); len(fresh) > 0 {
 		batch.Queue(`
 			INSERT INTO meter_days (series_id, day, first_start, last_end, count, quality, total, data)
 			SELECT series, day, to_timestamp(first), to_timestamp(last), count, quality, total::numeric, data
-			FROM unnest($1::bigint[], $2::int[], $3::bigint[], $4::bigint[], $5::int[], $6::smallint[], $7::text[], $8::bytea[])
-				AS w(series, day, first, last, count, quality, total, data)
-			ON CONFLICT (series_id, day) DO UPDATE SET first_start = excluded.first_start, last_end = excluded.last_end,
-				count = excluded.count, quality = excluded.quality, total = excluded.total, data = excluded.data`,
-			column(written, series), column(written, day),
-			column(written, func(r dayRow) int64 { return r.start }),
-			column(written, func(r dayRow) int64 { return r.end }),
-			column(written, func(r dayRow) int64 { return r.count }),
-			column(written, func(r dayRow) int64 { return r.quality }),
-			column(written, func(r dayRow) string { return r.sum.String() }),
-			pgtype.FlatArray[[]byte](column(written, func(r dayRow) []byte { return r.data })))
+			FROM `+given+`$7::bigint[], $8::int[]) AS w(first, last, count, quality, total, data, series, day)`,
+			values(fresh, column(fresh, series), column(fresh, day))...)
 	}
 }

@@ -76,6 +76,7 @@ func (c *changes) mergeSeries(rows []dayRow, deliveries []*delivery) {
 			old, rows = rows[0], rows[1:]
 		}
 		if row := encodeDay(deliveries[0].series, day, samples); row.span != old.span || !bytes.Equal(row.data, old.data) {
+			row.place = old.place
 			c.written = append(c.written, row)
 		}
 	})

@@ -19,7 +19,7 @@ import (
 
 const (
 	// pushChunk is how many series are merged at a time, which bounds the memory of a wide pass.
-	pushChunk = 4000
+	pushChunk = 1000
 	// maxKnown bounds the series whose ids a process remembers.
 	maxKnown = 400_000
 	// maxAnnounced is the most series that an event names one by one.
@@ -50,7 +50,7 @@ type Gateway struct {
 	TimeZone string // of new meters
 }
 
-// Pushed is one device's values of one kind, in the order of their arrival.
+// Pushed is one device's values of one kind, in the order of their arrival. StorePushed drops the values as it goes.
 type Pushed struct {
 	Gateway *Gateway
 	Device  string
@@ -59,7 +59,7 @@ type Pushed struct {
 	// Refused is set by StorePushed if the values cannot be stored.
 	Refused error
 
-	place place
+	place *place
 }
 
 // GatewayRange is the time in which one gateway's readings have changed.
@@ -85,7 +85,7 @@ type placeKey struct {
 // known is a tenant's places as of one epoch.
 type known struct {
 	epoch  int64
-	places map[placeKey]place
+	places map[placeKey]*place
 }
 
 // knownPlaces spares each pass the search for its meters and series. A pass takes its tenant's out, and puts them back if it commits.
@@ -99,7 +99,7 @@ func (k *knownPlaces) take(t tenant.ID, epoch int64) known {
 	defer k.Unlock()
 	own, found := k.byTenant[t]
 	if delete(k.byTenant, t); !found || own.epoch != epoch || len(own.places) > maxKnown {
-		return known{epoch, map[placeKey]place{}}
+		return known{epoch, map[placeKey]*place{}}
 	}
 	return own
 }
@@ -159,7 +159,7 @@ func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID,
 	return nil
 }
 
-func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed, places map[placeKey]place) error {
+func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed, places map[placeKey]*place) error {
 	deliveries := column(all, func(p *Pushed) *delivery {
 		identity := Identity{Identifier: p.Gateway.Key + "/" + p.Device, EnergyType: p.Kind.EnergyType, TimeZone: p.Gateway.TimeZone}
 		return &delivery{identity: identity.withDefaults(), key: Key(identity.Identifier), stored: p.stored()}
@@ -192,7 +192,7 @@ func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, 
 	})
 	for i, d := range deliveries {
 		if p := all[i]; p.Refused == nil {
-			p.place = place{meter: d.stored.MeterID, series: d.series, counter: cmp.Or(counters[d], &delivery{}).series, zone: d.cal.zone}
+			p.place = &place{meter: d.stored.MeterID, series: d.series, counter: cmp.Or(counters[d], &delivery{}).series, zone: d.cal.zone}
 			places[placeKey{p.Gateway.Key + "/" + p.Device, p.Kind}] = p.place
 		}
 	}
@@ -200,7 +200,7 @@ func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, 
 }
 
 func (p *Pushed) stored() Stored {
-	return Stored{MeterID: p.place.meter, Quantity: p.Kind.Quantity, Direction: p.Kind.Direction, Resolution: p.Kind.Resolution}
+	return Stored{Quantity: p.Kind.Quantity, Direction: p.Kind.Direction, Resolution: p.Kind.Resolution}
 }
 
 func (s *Service) mergePushed(ctx context.Context, conn *pgx.Conn, all []*Pushed, news *announcement) error {
@@ -210,12 +210,14 @@ func (s *Service) mergePushed(ctx context.Context, conn *pgx.Conn, all []*Pushed
 	for i, p := range all {
 		d := &slab[i]
 		*d = delivery{stored: p.stored(), cal: localDays{p.place.zone}, series: p.place.series}
+		d.stored.MeterID = p.place.meter
 		if samples := p.samples(); p.Kind.Counter {
 			counters, derived = append(counters, p), append(derived, d)
 			totals = append(totals, &delivery{cal: d.cal, series: p.place.counter, samples: samples, quiet: true})
 		} else {
 			d.samples = samples
 		}
+		p.Values = nil
 	}
 	if len(counters) > 0 {
 		if err := cmp.Or(mergeAll(ctx, conn, totals, s.now()), deriveAll(ctx, conn, totals, derived)); err != nil {

@@ -142,7 +142,7 @@ func (r *reader) collect(ctx context.Context, rivals []storedSeries, c *collecto
 
 // load returns the series' rows that s touches, in order of start.
 func (r *reader) load(ctx context.Context, series []storedSeries, s span) ([]seriesRow, error) {
-	var ranges dayRanges
+	ranges := dayRanges{totals: true}
 	for _, one := range series {
 		ranges.add(one.ID, s, r.cal)
 	}

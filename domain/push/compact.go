@@ -9,7 +9,7 @@ import (
 
 // trend is one trend as it was sent. The inbox keeps it in this compact form:
 //
-//	source, device and format, each as its length and its bytes
+//	source, device and format, each as its length and its bytes; the first and last are empty if they are the trend's before
 //	the number of values
 //	for each value: how much the step from the instant before has changed, the places, the units
 //
@@ -55,13 +55,20 @@ func (c *cursor) bytes() []byte {
 	return b
 }
 
+func (c *cursor) bytesOr(before []byte) []byte {
+	if b := c.bytes(); len(b) > 0 {
+		return b
+	}
+	return before
+}
+
 // trendsOf yields a batch's trends, each with the position of its request. A trend is valid until the next.
 func trendsOf(batch []byte) iter.Seq2[int, *trend] {
 	return func(yield func(int, *trend) bool) {
 		var t trend
 		for requests, position := cursor(batch), 0; len(requests) > 0; position++ {
 			for c := cursor(requests.bytes()); len(c) > 0; {
-				t.source, t.device, t.format, t.values = c.bytes(), c.bytes(), c.bytes(), t.values[:0]
+				t.source, t.device, t.format, t.values = c.bytesOr(t.source), c.bytes(), c.bytesOr(t.format), t.values[:0]
 				var at, step int64
 				for range c.number() {
 					v := meter.Value{At: at + step + c.number(), Places: c.number(), Units: c.number()}

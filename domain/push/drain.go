@@ -164,6 +164,7 @@ func (p *pass) store(ctx context.Context, batches []storedBatch) error {
 			}
 		}
 	}
+	p.series = nil // it is large, and storing takes long
 	if err := p.Meters.StorePushed(ctx, p.tx, p.tenant, p.order); err != nil {
 		return err
 	}
@@ -225,6 +226,10 @@ func (p *pass) add(source *seenSource, t *trend) {
 func (p *pass) saveRejects(ctx context.Context, batches []storedBatch) error {
 	if !slices.ContainsFunc(p.order, func(s *meter.Pushed) bool { return s.Refused != nil }) {
 		return nil
+	}
+	p.series = map[seriesKey]*meter.Pushed{}
+	for _, s := range p.order {
+		p.series[seriesKey{s.Gateway, s.Device, s.Kind}] = s
 	}
 	var rejects []Reject
 	for _, b := range batches {

@@ -43,6 +43,8 @@ type parser struct {
 	text    [6][]byte // source, device, quantity, unit, kind, resolution
 	sorted  []int64
 	format  format
+
+	lastSource, lastFormat string
 }
 
 var (
@@ -50,7 +52,7 @@ var (
 	parsers = sync.Pool{New: func() any { return &parser{decoder: jx.Decode(nil, 16<<10)} }}
 )
 
-// source passes on a reader's error, which the decoder would blame on the syntax.
+// bodyReader keeps a reader's error, which the decoder would blame on the syntax.
 type bodyReader struct {
 	io.Reader
 	err error
@@ -68,6 +70,7 @@ func (r *bodyReader) Read(p []byte) (int, error) {
 func Parse(body io.Reader) (Request, error) {
 	p, reader := parsers.Get().(*parser), &bodyReader{Reader: body}
 	p.Request = Request{data: p.data[:0], sources: map[string]bool{}}
+	p.lastSource, p.lastFormat = "", ""
 	p.decoder.Reset(reader)
 	defer func() {
 		if cap(p.data) <= 1<<20 {
@@ -144,10 +147,17 @@ func (p *parser) readTrend() error {
 	if err := p.checkValues(); err != nil {
 		return err
 	}
-	if !p.sources[string(p.trend.source)] {
-		p.sources[string(p.trend.source)] = true
+	brief := p.trend
+	if string(brief.source) == p.lastSource {
+		brief.source = nil
+	} else {
+		p.lastSource = string(brief.source)
+		p.sources[p.lastSource] = true
 	}
-	p.data = p.trend.appendTo(p.data)
+	if p.format.spelled == p.lastFormat {
+		brief.format = nil
+	}
+	p.data, p.lastFormat = brief.appendTo(p.data), p.format.spelled
 	return nil
 }
 

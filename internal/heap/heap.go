@@ -1,0 +1,30 @@
+// Package heap paces the garbage collector. By default it lets a heap double, which
+// collects a small one far too often and makes a large one twice as large as it need be.
+package heap
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// The heap may grow by leastRoom or by leastPercent of what is live, whichever is more.
+const (
+	leastRoom    = 20 << 20
+	leastPercent = 30
+)
+
+// Pace does so until ctx ends, unless GOGC is set.
+func Pace(ctx context.Context) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for percent := 100; os.Getenv("GOGC") == "" && ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
+		metrics.Read(live)
+		// In steps, as each change stops the world for a moment.
+		if now := max(int(100*leastRoom/max(live[0].Value.Uint64(), leastRoom/2))/10*10, leastPercent); now != percent { //nolint:gosec // at most 200
+			percent = now
+			debug.SetGCPercent(percent)
+		}
+	}
+}
