@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
@@ -77,9 +78,17 @@ type place struct {
 	zone            *time.Location
 }
 
-type placeKey struct {
-	identifier string
-	kind       *Kind
+// placeKey is a hash of gateway, device and kind. With 128 bits and random seeds, two never meet, and a wide pass keeps no names.
+type placeKey [2]uint64
+
+var placeSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func (p *Pushed) key() placeKey {
+	named := struct {
+		gateway, device string
+		kind            Kind
+	}{p.Gateway.Key, p.Device, *p.Kind}
+	return placeKey{maphash.Comparable(placeSeeds[0], named), maphash.Comparable(placeSeeds[1], named)}
 }
 
 // known is a tenant's places as of one epoch.
@@ -124,7 +133,7 @@ func holdPushed(ctx context.Context, tx *postgres.Tx, t tenant.ID, step int) (ep
 }
 
 // StorePushed is Store for many devices at once. Their meters are named gateway/device, and are created on first sight. Of two
-// values for one instant, the later wins. Each kind must always be the same pointer, and each device and kind be given once.
+// values for one instant, the later wins. Each device and kind must be given once.
 func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed) error {
 	epoch, err := holdPushed(ctx, tx, t, 0)
 	if err != nil {
@@ -135,7 +144,7 @@ func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID,
 	var unknown []*Pushed
 	for _, p := range all {
 		var found bool
-		if p.place, found = own.places[placeKey{p.Gateway.Key + "/" + p.Device, p.Kind}]; !found {
+		if p.place, found = own.places[p.key()]; !found {
 			unknown = append(unknown, p)
 		}
 	}
@@ -193,7 +202,7 @@ func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, 
 	for i, d := range deliveries {
 		if p := all[i]; p.Refused == nil {
 			p.place = &place{meter: d.stored.MeterID, series: d.series, counter: cmp.Or(counters[d], &delivery{}).series, zone: d.cal.zone}
-			places[placeKey{p.Gateway.Key + "/" + p.Device, p.Kind}] = p.place
+			places[p.key()] = p.place
 		}
 	}
 	return err

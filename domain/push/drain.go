@@ -215,7 +215,11 @@ func (p *pass) add(source *seenSource, t *trend) {
 		return
 	}
 	series, f := p.seriesOf(source, t)
-	series.Values = slices.Grow(series.Values, len(t.values))
+	if n := len(series.Values) + len(t.values); n < 8 { // the slack that append leaves would add up over a wide pass
+		series.Values = append(make([]meter.Value, 0, n), series.Values...)
+	} else {
+		series.Values = slices.Grow(series.Values, len(t.values))
+	}
 	length := f.kind.Resolution.Nominal()
 	for _, v := range t.values {
 		series.Values = append(series.Values, f.unit.convert(v, length))

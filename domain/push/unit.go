@@ -57,7 +57,7 @@ var quantities = func() map[string]quantity {
 
 func names[V any](m map[string]V) string { return strings.Join(slices.Sorted(maps.Keys(m)), ", ") }
 
-// kinds makes equal kinds one pointer, which the store keys by.
+// kinds makes equal kinds one pointer, which a pass keys by.
 var kinds sync.Map
 
 func (q quantity) kind(resolution meter.Resolution, counter bool) *meter.Kind {

@@ -12,8 +12,8 @@ import (
 
 // The heap may grow by leastRoom or by leastPercent of what is live, whichever is more.
 const (
-	leastRoom    = 20 << 20
-	leastPercent = 30
+	leastRoom    = 16 << 20
+	leastPercent = 20
 )
 
 // Pace does so until ctx ends, unless GOGC is set.
