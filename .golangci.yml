@@ -162,6 +162,15 @@ linters:
             - github.com/busbar-energy/busbar/domain/meter
             - github.com/busbar-energy/busbar/domain/push
           deny: *later
+        domain-readingfile:
+          list-mode: lax
+          files: ["${config-path}/domain/readingfile/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/file
+            - github.com/busbar-energy/busbar/domain/meter
+            - github.com/busbar-energy/busbar/domain/readingfile
+          deny: *later
         domain-price:
           list-mode: lax
           files: ["${config-path}/domain/price/**", "!$test"]

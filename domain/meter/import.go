@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/spelled"
 )
 
 // Decoders are the pure functions from a file's bytes to readings, by payload type.
@@ -30,6 +32,9 @@ func (d Decoders) Decode(payloadType string, data []byte) (Payload, error) {
 type Imported struct {
 	Series   []Stored `json:"series"`
 	Warnings []string `json:"warnings,omitempty"`
+	Mapping  string   `json:"mapping,omitempty" doc:"The saved mapping that was used"`
+	Refused  int      `json:"refused,omitempty" doc:"How many rows of a table were not stored, or only in part"`
+	Problems []Remark `json:"problems,omitempty" doc:"Why; the first 1,000"`
 }
 
 // Import stores a file's readings, all of them or none. A file without any is Invalid.
@@ -56,3 +61,20 @@ func (s *Service) ImportPayload(ctx context.Context, t tenant.ID, payload Payloa
 	}
 	return imported, nil
 }
+
+// Check returns why Store would refuse the point, if it would.
+func (p Point) Check() error {
+	_, err := sampleOf(p, allTime.start)
+	return err
+}
+
+// Check returns why Store would refuse the identity, if it would. It may lack an energy type.
+func (i Identity) Check() error {
+	var c fault.Checks
+	i.EnergyType = cmp.Or(i.EnergyType, Electricity)
+	i.check(&c)
+	return c.Err()
+}
+
+// EnergyTypeNamed returns the energy type that a word in a file stands for, or "".
+func EnergyTypeNamed(word string) EnergyType { return energyWords[spelled.Fold(word)] }

@@ -41,11 +41,11 @@ var (
 	}, identifierColumns...)
 
 	energyWords = map[string]EnergyType{
-		"electricity": Electricity, "electric": Electricity, "power": Electricity, "elektrina": Electricity, "strom": Electricity,
-		"naturalgas": NaturalGas, "gas": NaturalGas, "plyn": NaturalGas, "zemniplyn": NaturalGas, "erdgas": NaturalGas,
+		"electricity": Electricity, "electric": Electricity, "power": Electricity, "elektrina": Electricity, "strom": Electricity, "electricite": Electricity,
+		"naturalgas": NaturalGas, "gas": NaturalGas, "plyn": NaturalGas, "zemniplyn": NaturalGas, "erdgas": NaturalGas, "gaz": NaturalGas, "plynu": NaturalGas,
 		"hydrogen": Hydrogen, "vodik": Hydrogen, "wasserstoff": Hydrogen,
-		"heat": Heat, "teplo": Heat, "warme": Heat,
-		"water": Water, "voda": Water, "wasser": Water,
+		"heat": Heat, "teplo": Heat, "warme": Heat, "chaleur": Heat, "tepla": Heat,
+		"water": Water, "voda": Water, "wasser": Water, "eau": Water, "vody": Water,
 	}
 )
 

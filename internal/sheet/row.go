@@ -56,8 +56,10 @@ func (r Row) Text(column string) string {
 var rounded = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{2,3}$`)
 
 // Identifier is Text, but refuses a long number that a spreadsheet has rounded.
-func (r Row) Identifier(column string) (string, error) {
-	text := r.Text(column)
+func (r Row) Identifier(column string) (string, error) { return Identifier(r.Text(column)) }
+
+// Identifier returns a cell's text, unless it is a long number that a spreadsheet has rounded.
+func Identifier(text string) (string, error) {
 	if rounded.MatchString(text) {
 		return "", fault.New(fault.Invalid, "a spreadsheet has turned this identifier into %.40s and lost its last digits; format the column as text and enter it again", text)
 	}
@@ -67,9 +69,8 @@ func (r Row) Identifier(column string) (string, error) {
 var rawNumber = regexp.MustCompile(`^-?\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?$`)
 
 // raw returns a cell that has the form in which a workbook holds numbers and dates.
-func (r Row) raw(column string) (float64, bool) {
-	text := r.Text(column)
-	if r.table.sheet == "" || !rawNumber.MatchString(text) {
+func (t *Table) raw(text string) (float64, bool) {
+	if t.sheet == "" || !rawNumber.MatchString(text) {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(text, 64)
@@ -79,16 +80,20 @@ func (r Row) raw(column string) (float64, bool) {
 // Decimal reads a number; an empty cell is none. The column's other values settle what is ambiguous.
 // If they do not, a point is a decimal point in a workbook and in a file that commas separate.
 func (r Row) Decimal(column string) (decimal.Decimal, error) {
-	text := r.Text(column)
+	return r.table.Number(r.Text(column), func() spelled.Style { return r.table.style(column) })
+}
+
+// Number is Decimal for a cell's text. It asks for the style only if the text is not plain.
+func (t *Table) Number(text string, learnt func() spelled.Style) (decimal.Decimal, error) {
 	n, err := spelled.Number(text)
-	if value, is := r.raw(column); is && (err == nil || !r.table.style(column).DecimalComma) {
+	if value, is := t.raw(text); is && (err == nil || !learnt().DecimalComma) {
 		return decimal.NewFromString(strconv.FormatFloat(value, 'g', 15, 64)) // further digits are binary noise
 	}
 	if err == nil {
 		return n, nil
 	}
-	style := r.table.style(column)
-	if r.table.separator == ',' && !style.DecimalComma && strings.Contains(text, ".") {
+	style := learnt()
+	if t.separator == ',' && !style.DecimalComma && strings.Contains(text, ".") {
 		style.DecimalPoint = true
 	}
 	return style.Number(text)
@@ -96,7 +101,7 @@ func (r Row) Decimal(column string) (decimal.Decimal, error) {
 
 // Date reads a date; an empty cell is none. The column's other values settle what is ambiguous.
 func (r Row) Date(column string) (calendar.Date, error) {
-	if serial, is := r.raw(column); is && serial >= 10_000 && serial < 110_000 { // the years 1927 to 2201, and not a year's own number
+	if serial, is := r.table.raw(r.Text(column)); is && isSerialDate(serial) {
 		t, err := excelize.ExcelDateToTime(serial, r.table.date1904)
 		return calendar.DateOf(t), err
 	}
@@ -120,3 +125,6 @@ func (t *Table) style(column string) spelled.Style {
 	}
 	return style
 }
+
+// isSerialDate accepts the years 1927 to 2201, and not a year's own number.
+func isSerialDate(serial float64) bool { return serial >= 10_000 && serial < 110_000 }

@@ -31,6 +31,7 @@ type Column struct {
 // Table is the rows under a header. It needs no closing, and is for one goroutine.
 type Table struct {
 	Header   []string // as the file spells it
+	Title    []Row    // the rows above it; only from Find
 	Warnings []string
 
 	source
@@ -47,13 +48,18 @@ type source struct {
 	separator rune
 }
 
+const otherSheet = "only the sheet %q was read; save %q as a file of its own"
+
+func sourcesOf(data []byte) ([]source, error) {
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		return workbookSources(data)
+	}
+	return textSources(data)
+}
+
 // Read finds the table whose header has all required columns and the most of the others.
 func Read(data []byte, columns []Column) (*Table, error) {
-	open := textSources
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		open = workbookSources
-	}
-	sources, err := open(data)
+	sources, err := sourcesOf(data)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +75,7 @@ func Read(data []byte, columns []Column) (*Table, error) {
 	best := slices.MaxFunc(tables, func(a, b *Table) int { return a.score(columns) - b.score(columns) })
 	for _, t := range tables {
 		if t.sheet != best.sheet && t.score(columns) > 0 {
-			best.Warnings = append(best.Warnings, fmt.Sprintf("only the sheet %q was read; save %q as a file of its own", best.sheet, t.sheet))
+			best.Warnings = append(best.Warnings, fmt.Sprintf(otherSheet, best.sheet, t.sheet))
 		}
 	}
 	if err := best.checkHeader(columns); err != nil {
