@@ -53,6 +53,9 @@ func (i *Invoker) Exchange(ctx context.Context, target *connection.Target, subje
 // it is stale. Only one process renews it at a time, as a refresh token may be good for one use only.
 func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, owner uuid.UUID, refused string) (token connection.Token, err error) {
 	own := owner == target.ID
+	if own {
+		owner = target.Holder()
+	}
 	load := func(ctx context.Context) (good bool, err error) {
 		token, err = connection.Tokens.Get(ctx, i.connections.Vault, i.db, owner)
 		switch foreign := !token.Origins.Cover(target.Origins()); {
@@ -87,12 +90,12 @@ func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uu
 		return connection.Tokens.Put(ctx, i.connections.Vault, i.db, owner, *token)
 	}
 	subject, store := owner, connection.Tokens.Replace
-	if owner == target.ID {
+	if owner == target.Holder() {
 		subject, store = uuid.Nil, connection.Tokens.Put
 	}
 	token.Refresh = cmp.Or(token.Refresh, target.Value(connection.RefreshTokenField))
 	operation, form := "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token.Refresh}}
-	if auth := target.Provider.Auth; owner == target.ID && auth.Type != connection.OAuthRefresh {
+	if auth := target.Provider.Auth; owner == target.Holder() && auth.Type != connection.OAuthRefresh {
 		operation, form = "get token", url.Values{"grant_type": {"client_credentials"}}
 		if auth.Scope != "" {
 			form.Set("scope", auth.Scope)

@@ -31,6 +31,10 @@ type Connection struct {
 	FailingSince time.Time `bun:",nullzero"` // zero while it works
 	Failure      string    // the cause, in plain words
 
+	// LentBy is the installation's connection whose settings, secrets and token this one uses; zero if it has its own.
+	LentBy    uuid.UUID `bun:",nullzero"`
+	Withdrawn bool      // the operator has ended the loan
+
 	DueAt    time.Time       `bun:",nullzero"` // when the next step of a run is due; zero if none is scheduled
 	Turn     int             // counts the steps begun
 	Running  bool            // a run has begun and has more steps
@@ -85,7 +89,7 @@ type Edit struct {
 // OpenTo reports whether a tenant, or the installation, can connect to the provider.
 func (p Provider) OpenTo(t tenant.ID) bool {
 	if t == tenant.Installation {
-		return !p.Retired && (p.Category == MarketData || p.Category == OpenData || p.Category == Destination)
+		return !p.Retired && (p.Category == MarketData || p.Category == OpenData || p.Category == Destination || p.Category == Grid)
 	}
 	return !p.Retired && !p.Shared
 }
@@ -109,11 +113,17 @@ func (s *Service) Create(ctx context.Context, t tenant.ID, providerID string, ed
 // Update changes a connection. A scheduled one then runs at once, unless it is disabled.
 func (s *Service) Update(ctx context.Context, t tenant.ID, id uuid.UUID, edit Edit) (Connection, error) {
 	return s.change(ctx, t, id, func(tx *postgres.Tx, c *Connection, p Provider) error {
+		if c.Lent() {
+			return s.save(ctx, tx, c, p, sealedFields{}, edit)
+		}
 		old, err := fields.Get(ctx, s.Vault, tx, c.ID)
+		if err == nil {
+			err = s.save(ctx, tx, c, p, old, edit)
+		}
 		if err != nil {
 			return err
 		}
-		return s.save(ctx, tx, c, p, old, edit)
+		return s.announceLoans(ctx, tx, *c)
 	})
 }
 
@@ -139,11 +149,14 @@ func (s *Service) save(ctx context.Context, tx *postgres.Tx, c *Connection, p Pr
 	if edit.Enabled != nil {
 		c.Enabled = *edit.Enabled
 	}
+	if err := c.checkLoan(edit); err != nil {
+		return err
+	}
 	var checks fault.Checks
 	checks.Text("name", c.Name, 100)
 	checks.Require(edit.Category == "" || p.Category.Is(edit.Category), "category", "must be %s for this provider", p.Category)
 	secrets := old
-	if edit.Values != nil || c.Settings == nil { // a connection can be disabled whatever state its fields are in
+	if !c.Lent() && (edit.Values != nil || c.Settings == nil) { // a connection can be disabled whatever state its fields are in
 		c.Settings, secrets = p.merge(&checks, edit.Values, c.Settings, old)
 		c.NewSecret, secrets.Former = secrets.made, old.formerAfter(p.SigningField(), secrets.Values[p.SigningField()], s.now())
 	}

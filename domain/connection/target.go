@@ -30,6 +30,9 @@ type Target struct {
 // Open returns the target of a connection, also of one that is barred: the invoker logs its calls as skipped.
 func (s *Service) Open(ctx context.Context, t tenant.ID, id uuid.UUID) (*Target, error) {
 	c, err := s.Get(ctx, t, id)
+	if err == nil {
+		err = s.borrow(ctx, &c)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +41,7 @@ func (s *Service) Open(ctx context.Context, t tenant.ID, id uuid.UUID) (*Target,
 		return nil, err
 	}
 	target := s.target(c, p)
-	secrets, err := fields.Get(ctx, s.Vault, s.db, c.ID)
+	secrets, err := fields.Get(ctx, s.Vault, s.db, c.Holder())
 	target.Secrets, target.enteredFor, target.former = secrets.Values, secrets.Origins, secrets.Former
 	return target, err
 }
@@ -56,6 +59,9 @@ func (s *Service) Targets(ctx context.Context, t tenant.ID) ([]*Target, error) {
 				return nil, err
 			}
 		}
+		if err := s.borrow(ctx, &c); err != nil {
+			return nil, err
+		}
 		targets[i] = s.target(c, providers[c.ProviderID])
 	}
 	return targets, nil
@@ -72,6 +78,8 @@ func (s *Service) target(c Connection, p Provider) *Target {
 // Barred returns why no call may be made, or "".
 func (t *Target) Barred() string {
 	switch {
+	case t.Withdrawn:
+		return "the operator has withdrawn the connection"
 	case !t.Enabled:
 		return "the connection is disabled"
 	case t.Provider.Retired:

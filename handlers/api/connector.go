@@ -29,6 +29,7 @@ type Connector struct {
 	LastRun       time.Time           `json:"lastRun,omitzero" required:"false" doc:"When a run last ended well"`
 	NextRun       time.Time           `json:"nextRun,omitzero" required:"false"`
 	SigningSecret string              `json:"signingSecret,omitempty" doc:"Only in the reply to the request that made it"`
+	Lent          bool                `json:"lent,omitempty" doc:"The operator has lent it, and keeps its settings and credentials"`
 }
 
 // ConnectorChange is a change to a connection. What is left out stays as it is.
@@ -66,7 +67,10 @@ func toConnector(ctx context.Context, c connection.Connection, p connection.Prov
 	if keyOf(ctx).Access == tenant.ReadOnly {
 		c.Settings = delivery.Concealed(p, c.Settings)
 	}
-	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt, c.NewSecret}
+	if c.Lent() {
+		c.Settings = connection.Values{}
+	}
+	return Connector{c.ID, c.ProviderID, p.Category, c.Name, c.Enabled, c.Settings, c.Failure, c.FailingSince, price.KeyOf(p, c), c.RanAt, c.DueAt, c.NewSecret, c.Lent()}
 }
 
 // Connectors registers the routes of connections.

@@ -1,0 +1,13 @@
+-- A lent connection takes its settings, secrets and token from one of the installation's.
+ALTER TABLE connections
+    ADD lent_by   uuid REFERENCES connections,
+    ADD withdrawn boolean NOT NULL DEFAULT false;
+CREATE UNIQUE INDEX connections_loans ON connections (lent_by, tenant_id) WHERE lent_by IS NOT NULL;
+
+-- The picture above a tenant's name on its customers' pages. Its id is in its public address, and changes with each upload.
+CREATE TABLE logos (
+    tenant_id  uuid PRIMARY KEY REFERENCES tenants,
+    id         uuid NOT NULL UNIQUE,
+    media_type text NOT NULL,
+    content    bytea NOT NULL
+);
