@@ -53,6 +53,11 @@ CREATE TABLE permissions (
     reference    text NOT NULL,
     notified_at  timestamptz,
 
+    -- Whose access it uses at the administrator, and why it has to be approved.
+    account        uuid,
+    metering_point text NOT NULL DEFAULT '',
+    doubt          text NOT NULL DEFAULT '',
+
     UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, need_id) REFERENCES data_needs (tenant_id, id),
     FOREIGN KEY (tenant_id, via) REFERENCES connections (tenant_id, id)
@@ -61,7 +66,10 @@ CREATE INDEX permissions_status ON permissions (tenant_id, status, id);
 CREATE INDEX permissions_customer ON permissions (tenant_id, customer);
 CREATE INDEX permissions_need ON permissions (tenant_id, need_id, id);
 CREATE INDEX permissions_link ON permissions (link_id) WHERE link_id IS NOT NULL;
-CREATE INDEX permissions_due ON permissions (via, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX permissions_due ON permissions (via, (progress->'cursor' IS NOT NULL), due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX permissions_point ON permissions (account, metering_point) WHERE metering_point <> '';
+CREATE INDEX permissions_account ON permissions (account, tenant_id);
+CREATE INDEX permissions_held ON permissions (tenant_id, id) WHERE doubt <> '' AND status = 'SENT_TO_PERMISSION_ADMINISTRATOR';
 CREATE INDEX permissions_reference ON permissions (via, reference) WHERE reference <> '';
 CREATE INDEX permissions_ending ON permissions (tenant_id, last_day) WHERE status = 'ACCEPTED';
 CREATE INDEX permissions_problem ON permissions (tenant_id, id) WHERE problem <> '';
@@ -82,8 +90,10 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON permission_eve
 CREATE TABLE permission_tickets (
     token_hash    bytea NOT NULL,
     permission_id uuid NOT NULL REFERENCES permissions,
+    expires_at    timestamptz, -- of one that only shows the outcome any more
     PRIMARY KEY (token_hash, permission_id)
 );
+CREATE INDEX permission_tickets_expiry ON permission_tickets (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX permission_tickets_permission ON permission_tickets (permission_id);
 
 CREATE TABLE permission_meters (

@@ -71,6 +71,9 @@ func (s *Service) quotaKey(target *Target, key string) uuid.UUID {
 	return uuid.NewHash(sha256.New(), s.Vault.InstallationID, []byte(target.account()+"\x00"+key), 8)
 }
 
+// AccountID is the same for all connections, of any tenant, that use one account at a provider.
+func (s *Service) AccountID(target *Target) uuid.UUID { return s.quotaKey(target, "") }
+
 // Reserve counts one call against the allowances, or returns a Failure that is Waiting.
 // Nobody knows when a call reaches the provider, so it counts as made just now until answered is called or its time limit is over.
 func (s *Service) Reserve(ctx context.Context, target *Target, allowances []Allowance) (answered func(context.Context) error, err error) {

@@ -31,11 +31,12 @@ type Application struct {
 // Started is a request that waits for the customer.
 type Started struct {
 	Permissions []Permission // one for each data need
-	URL         *url.URL     // where the customer decides
+	URL         *url.URL     // where the customer decides; in an Unprompted region, our page that shows how it stands
 }
 
 // Apply makes a permission for each need. Faulty fields are an Invalid fault and leave no trace.
 // If the region does not support a need, all of them become Malformed, and the fault is Unsupported.
+// In an Unprompted region it waits a little for the outcome, and one that is Invalid is also returned as a fault.
 func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
 	region, err := s.Region(a.RegionID)
 	if err != nil {
@@ -72,6 +73,11 @@ func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
 		}
 		permissions[i] = offer.permission(need, a.Customer)
 	}
+	for i := 0; i < len(permissions) && refusal == nil; i++ {
+		if input.Values, err = s.validate(input.Values, permissions[i].Terms); err != nil {
+			return Started{}, err
+		}
+	}
 	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		for i := range permissions {
 			if err := s.create(ctx, tx, &permissions[i], input, refusal); err != nil {
@@ -83,7 +89,19 @@ func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
 	if err = cmp.Or(err, refusal); err != nil {
 		return Started{}, err
 	}
+	if info.Unprompted {
+		return s.firstLook(ctx, input.State, permissions...)
+	}
 	return s.started(ctx, permissions...)
+}
+
+// validate lets a region that is a Validator tidy and check what a customer typed.
+func (s *Service) validate(values connection.Values, terms Terms) (connection.Values, error) {
+	region, err := s.Region(terms.RegionID)
+	if validator, ok := region.(Validator); ok {
+		return validator.Validate(values, terms, s.now())
+	}
+	return values, err
 }
 
 func (s *Service) started(ctx context.Context, permissions ...Permission) (Started, error) {
@@ -107,7 +125,7 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, p *Permission, in
 	if err := c.move(Validated, ""); err != nil {
 		return err
 	}
-	if c.DueAt = s.Deadline(*p); can[Sender](s, p.RegionID) {
+	if c.DueAt = s.Deadline(*p); s.sends(p.RegionID) {
 		c.DueAt = c.now
 	}
 	if err := s.commit(ctx, c); err != nil {
@@ -124,6 +142,11 @@ func can[Ability any](s *Service, regionID string) bool {
 	region, _ := s.Region(regionID) // nil, and so unable, if it is unknown
 	_, able := region.(Ability)
 	return able
+}
+
+// sends reports whether a region's requests go out without the customer taking them there.
+func (s *Service) sends(regionID string) bool {
+	return can[Sender](s, regionID) || s.info(regionID).Unprompted
 }
 
 // Deadline is when a request stops waiting for the customer.
@@ -154,8 +177,8 @@ func (s *Service) awaitStep(ctx context.Context, t tenant.ID, id uuid.UUID, from
 // send is the step of a validated request whose region sends.
 func (s *Service) send(ctx context.Context, p Permission) (result, error) {
 	region, access, err := s.access(ctx, p)
-	if err == nil {
-		err = region.(Sender).Send(ctx, access)
+	if sender, ok := region.(Sender); ok && err == nil {
+		err = sender.Send(ctx, access)
 	}
 	switch {
 	case fault.KindOf(err) == fault.Invalid:
@@ -165,7 +188,9 @@ func (s *Service) send(ctx context.Context, p Permission) (result, error) {
 	}
 	return func(_ context.Context, c *change) error {
 		err := c.move(Sent, "")
-		c.DueAt = access.Deadline
+		if c.DueAt = access.Deadline; region.Info().Unprompted {
+			c.DueAt = c.now
+		}
 		return err
 	}, nil
 }

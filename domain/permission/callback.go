@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -18,10 +19,14 @@ var errNoSuchRequest = fault.New(fault.NotFound, "no open request belongs to thi
 // Callback takes a customer's return from the permission administrator, for all permissions of their request.
 // An acceptance is committed first and confirmed by a job, for which Callback waits a little; a permission is still
 // Sent if that was not enough. A callback that is forged, replayed, late or doubled is NotFound and changes nothing.
+// In an Unprompted region a callback can be repeated: it prompts a look, and returns the permissions as they stand.
 func (s *Service) Callback(ctx context.Context, regionID string, query url.Values) (answered []Permission, err error) {
 	region, err := s.Region(regionID)
 	if err != nil {
 		return nil, err
+	}
+	if region.Info().Unprompted {
+		return s.revisit(ctx, regionID, query.Get("state"))
 	}
 	claim, reason := region.ReadAnswer(query)
 	var ids []uuid.UUID
@@ -74,21 +79,26 @@ func (s *Service) takeAnswer(ctx context.Context, c *change, query url.Values) e
 	return connection.Answers.Put(ctx, s.deps.Connections.Vault, c.tx, c.ID, query)
 }
 
-// confirm is the step of a request whose customer came back with an acceptance.
+// confirm is the step of a request whose customer came back with an acceptance, or whose region is Unprompted.
 func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 	region, access, err := s.access(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	vault := s.deps.Connections.Vault
-	answer, err := connection.Answers.Get(ctx, vault, s.deps.DB, p.ID)
-	if err != nil {
-		return nil, err
+	var answer url.Values
+	if !region.Info().Unprompted {
+		if answer, err = connection.Answers.Get(ctx, s.deps.Connections.Vault, s.deps.DB, p.ID); err != nil {
+			return nil, err
+		}
 	}
 	grant, err := region.Confirm(ctx, access, answer)
 	switch {
 	case fault.KindOf(err) == fault.Invalid:
-		return moveTo(Invalid, err.Error()), nil
+		return decideAs(Invalid, err.Error()), nil
+	case errors.Is(err, ErrDeclined), errors.Is(err, ErrRevoked):
+		return decideAs(Rejected, ""), nil
+	case errors.Is(err, ErrUndecided) && region.Info().Unprompted:
+		return s.lookAgain(access), nil
 	case errors.Is(err, ErrUndecided):
 		return func(_ context.Context, c *change) error {
 			c.DueAt, c.Progress.Answered, c.Failures, c.Problem = access.Deadline, false, 0, ""
@@ -97,13 +107,31 @@ func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 	case err != nil:
 		return nil, err
 	}
-	return func(ctx context.Context, c *change) error {
-		if err := c.move(Accepted, ""); err != nil {
+	return func(ctx context.Context, c *change) error { return s.takeGrant(ctx, c, access, grant) }, nil
+}
+
+// takeGrant keeps a confirmed consent, and accepts the permission unless it has to wait for approval.
+func (s *Service) takeGrant(ctx context.Context, c *change, access Access, grant Grant) error {
+	vault := s.deps.Connections.Vault
+	err := errors.Join(connection.Answers.Put(ctx, vault, c.tx, c.ID, nil), connection.Tokens.Put(ctx, vault, c.tx, c.ID, grant.Token), s.remember(ctx, c, grant.Values))
+	if err != nil {
+		return err
+	}
+	c.Reference, c.Account = fault.Storable(grant.Reference), s.deps.Connections.AccountID(access.Target)
+	if s.info(c.RegionID).SharedAccess {
+		c.MeteringPoint = fault.Storable(cmp.Or(grant.MeteringPoint, access.Input.typedPoint()))
+		if c.Doubt, err = s.doubt(ctx, c, grant); err != nil || c.Doubt != "" {
+			c.DueAt, c.Failures, c.Problem = c.now.Add(ApprovalWait), 0, ""
 			return err
 		}
-		c.DueAt, c.Reference, c.Progress.Answered = c.now, fault.Storable(grant.Reference), false
-		return errors.Join(connection.Answers.Put(ctx, vault, c.tx, c.ID, nil), connection.Tokens.Put(ctx, vault, c.tx, c.ID, grant.Token))
-	}, nil
+	}
+	return c.accept()
+}
+
+func (c *change) accept() error {
+	err := c.decide(Accepted, "")
+	c.DueAt = c.now
+	return err
 }
 
 // Notify takes a permission administrator's word that it has new data, and makes the fetches that it names due.

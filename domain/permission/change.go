@@ -33,7 +33,7 @@ func (c *change) move(to Status, message string) error {
 	}
 	c.Apply(entry)
 	c.entries = append(c.entries, entry)
-	c.DueAt, c.Failures, c.Problem = time.Time{}, 0, ""
+	c.DueAt, c.Failures, c.Problem, c.Progress.Quota = time.Time{}, 0, "", ""
 	return nil
 }
 
@@ -54,7 +54,7 @@ func (c *change) decide(outcome Status, message string) error {
 // follow takes a permission that has just ended on to its external termination, where its region has one.
 // A request that timed out has no such status, but is due to be recalled if its administrator may hold it.
 func (s *Service) follow(c *change) error {
-	if c.Status == TimedOut && len(c.entries) > 0 && can[Sender](s, c.RegionID) && can[Terminator](s, c.RegionID) {
+	if c.Status == TimedOut && c.Doubt == "" && len(c.entries) > 0 && can[Sender](s, c.RegionID) && can[Terminator](s, c.RegionID) {
 		c.DueAt = c.now
 	}
 	region, _ := s.Region(c.RegionID)
@@ -127,11 +127,16 @@ func (s *Service) publish(ctx context.Context, c *change) error {
 			return err
 		}
 	}
-	if c.Status.Waiting() || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
+	if c.Status.Waiting() {
 		return nil
 	}
-	_, err := c.tx.ExecContext(ctx, "DELETE FROM permission_tickets WHERE permission_id = ?", c.ID)
-	if recalling := !c.DueAt.IsZero(); err != nil || recalling {
+	// A callback has done its work now, but an Unprompted region's customer still has to see the outcome.
+	spend := "DELETE FROM permission_tickets WHERE permission_id = ?0"
+	if s.info(c.RegionID).Unprompted {
+		spend = "UPDATE permission_tickets SET expires_at = least(expires_at, ?1) WHERE permission_id = ?0"
+	}
+	_, err := c.tx.ExecContext(ctx, spend, c.ID, c.now.Add(outcomeShown))
+	if recalling := !c.DueAt.IsZero(); err != nil || recalling || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
 		return err
 	}
 	return connection.Forget(ctx, c.tx, c.ID)

@@ -43,7 +43,7 @@ func (d Delivery) splitRaw() ([][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		half, err := Delivery{payload, raw, d.Clip}.splitRaw()
+		half, err := Delivery{Payload: payload, Raw: raw, Clip: d.Clip}.splitRaw()
 		if err != nil {
 			return nil, err
 		}
@@ -54,6 +54,9 @@ func (d Delivery) splitRaw() ([][]byte, error) {
 
 // deliver stores a delivery and emits it, in the transaction that notes the progress.
 func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, delivery Delivery, raw [][]byte, resent string) error {
+	if err := s.remember(ctx, c, delivery.Values); err != nil {
+		return err
+	}
 	for _, warning := range delivery.Warnings {
 		if len(c.Progress.Warnings) < maxWarnings && !slices.Contains(c.Progress.Warnings, warning) {
 			c.Progress.Warnings = append(c.Progress.Warnings, fault.Storable(warning))

@@ -40,6 +40,7 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 		return outcome, err
 	}
 	info, need := region.Info(), access.Need.Spec
+	access.Target.Background = p.Backfilling()
 	span := p.Progress.next(p.Published(s.now()), info.LongestFetch)
 	var delivery Delivery
 	if !span.Empty() {
@@ -65,7 +66,7 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 		progress.Cursor, progress.Skipped = span.From, cmp.Or(skipped.Message, progress.Skipped)
 		c.Failures, c.Problem = 0, progress.Skipped
 		if !span.Empty() && !progress.next(c.Published(c.now), info.LongestFetch).Empty() {
-			c.DueAt = c.now
+			c.DueAt, progress.Left = c.now, progress.stepsLeft(c.Published(c.now), info.LongestFetch)
 			return nil
 		}
 		return c.endPass(need, info)
@@ -103,7 +104,7 @@ func (p *Permission) keep(need NeedSpec, asked calendar.Span) Keep {
 // endPass ends the permission if nothing more is awaited, and otherwise says when to ask again.
 func (c *change) endPass(need NeedSpec, region RegionInfo) error {
 	progress := &c.Progress
-	progress.Cursor, progress.Skipped = time.Time{}, ""
+	progress.Cursor, progress.Skipped, progress.Left = time.Time{}, "", 0
 	wait := gapWait
 	if coarsest := need.MaxGranularity.Nominal(); coarsest > meter.P1D.Nominal() {
 		wait += coarsest + gapWait // such a reading exists only once its period is over

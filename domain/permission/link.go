@@ -145,7 +145,11 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, 
 	}
 	p := offer.permission(proposal.Need, link.Customer)
 	p.LinkID = link.ID
-	err := s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	var err error
+	if input.Values, err = s.validate(input.Values, p.Terms); err != nil {
+		return nil, err
+	}
+	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		// The throttle's row also makes a double click take turns.
 		wait, err := throttle.Limit{Key: "link " + link.ID.String(), Max: 30, Window: time.Hour}.Take(ctx, tx, s.now())
 		if err != nil {
@@ -162,12 +166,16 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, 
 		}
 		for _, earlier := range open {
 			if was, err := inputs.Get(ctx, s.deps.Connections.Vault, tx, earlier.ID); err == nil && maps.Equal(was.Values, input.Values) {
-				p = earlier
+				p, input = earlier, was
 				return nil
 			}
 		}
 		return s.create(ctx, tx, &p, input, nil)
 	})
+	if err == nil && offer.Region.Unprompted {
+		started, err := s.firstLook(ctx, input.State, p)
+		return started.URL, err
+	}
 	if err == nil && can[Sender](s, p.RegionID) {
 		if p, err = s.awaitStep(ctx, p.TenantID, p.ID, Validated); p.Status == Invalid {
 			return nil, fault.New(fault.Invalid, "%s", p.Message)

@@ -36,6 +36,10 @@ type Permission struct {
 	Progress   Progress  `bun:",type:jsonb"`
 	Reference  string    // what the administrator's notifications call it
 	NotifiedAt time.Time `bun:",nullzero"`
+
+	Account       uuid.UUID `bun:",nullzero"` // the account at the administrator, which tenants can share
+	MeteringPoint string    // in a region with SharedAccess
+	Doubt         Doubt     // why it waits, or once waited, for approval; never for the customer's eyes
 }
 
 // Terms are what a request is about. They are fixed when it is made.
@@ -101,6 +105,7 @@ type Filter struct {
 	NeedID     uuid.UUID
 	Via        uuid.UUID
 	MeterID    uuid.UUID
+	Held       bool // only those that wait for approval
 	Troubled   bool // only those whose last step failed
 	EndingSoon bool // only accepted ones that run out within 30 days and were not renewed
 }
@@ -126,6 +131,9 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	postgres.WhereSet(q, "ending = ?", f.Ending)
 	if f.Waiting {
 		q.Where("status IN (?, ?, ?)", Validated, UnableToSend, Sent)
+	}
+	if f.Held {
+		q.Where(held)
 	}
 	if f.Troubled {
 		q.Where("problem <> ''")

@@ -16,6 +16,12 @@ type Progress struct {
 	Covered map[string]calendar.Spans `json:"covered,omitempty"`
 	// Cursor is how far back the present pass has asked; zero between passes.
 	Cursor time.Time `json:"cursor,omitzero"`
+	// Left is about how many more steps the present pass takes.
+	Left int `json:"left,omitempty"`
+	// Quota says which quota the next step waits for, if any.
+	Quota string `json:"quota,omitempty"`
+	// Undecided says that an Unprompted region was seen to have no consent yet.
+	Undecided bool `json:"undecided,omitempty"`
 	// Settled is the instant before which holes are no longer waited for.
 	Settled time.Time `json:"settled,omitzero"`
 	// Unfit says that the source had data, but of a kind that the need does not ask for.

@@ -3,6 +3,7 @@ package permission
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -18,12 +19,14 @@ import (
 type Region interface {
 	Info() RegionInfo
 	// AuthorizeURL returns where the customer decides. They come back to Access.CallbackURL with Access.Input.State.
+	// An Unprompted region returns the portal at which they accept, or nil if there is nowhere to go.
 	AuthorizeURL(a Access) (*url.URL, error)
 	// ReadAnswer says what a callback's query claims, and why: Accepted, Rejected,
 	// Invalid, or "" if it is no answer at all. It makes no call.
 	ReadAnswer(query url.Values) (Status, string)
 	// Confirm has the permission administrator confirm an answer that claims Accepted. An Invalid
-	// fault says that it never will, and ErrUndecided that the customer has not answered there.
+	// fault says that it never will, ErrDeclined that the customer said no there, and ErrUndecided
+	// that they have not answered. The query is nil if no callback came.
 	Confirm(ctx context.Context, a Access, query url.Values) (Grant, error)
 	// Fetch asks for the data of a span, and returns what keep lets through.
 	// An empty Delivery says that there is none yet, and ErrRevoked that the consent is gone.
@@ -34,6 +37,12 @@ type Region interface {
 type Sender interface {
 	// Send may be repeated. An Invalid fault says that the administrator found the request faulty.
 	Send(ctx context.Context, a Access) error
+}
+
+// Validator is a region that checks what a customer typed beyond the patterns of its fields.
+type Validator interface {
+	// Validate returns the tidied values, or field faults in words that the customer can act on. It makes no call.
+	Validate(values connection.Values, terms Terms, now time.Time) (connection.Values, error)
 }
 
 // Terminator is a region whose permission administrator can be told to end a permission.
@@ -66,6 +75,14 @@ type RegionInfo struct {
 	Granularities map[meter.EnergyType][]meter.Resolution
 	// Fields are what the customer enters.
 	Fields []connection.Field
+	// Guidance is the steps that the customer reads, in English.
+	Guidance []string
+	// Unprompted says that no callback comes. Confirm is then called at once, when the customer says
+	// that they have accepted, and on a schedule until the request times out. ReadAnswer is never called.
+	Unprompted bool
+	// SharedAccess says that access belongs to the connection's account and not to one permission, so that doubtful
+	// grants wait for approval. A metering point that the customer types is the field meteringPoint or meteringPointId.
+	SharedAccess bool
 	// SeveralNeeds allows more than one data need in a request.
 	SeveralNeeds bool
 	// TerminateFulfilled also ends a fulfilled permission at the administrator, where it would not lapse by itself.
@@ -91,6 +108,13 @@ const inputs connection.Slot[Input] = "input"
 type Grant struct {
 	Token     connection.Token // zero where the connection's own credentials give access
 	Reference string           // what notifications call it
+	// MeteringPoint is what the consent is for. A region with SharedAccess must name it.
+	MeteringPoint string
+	// Since is when the consent was given, if known: the start of its day, in the permission's zone, if only a date is.
+	// A consent of the request's day counts as new only if a callback brought it, or an earlier Confirm did not find it.
+	Since time.Time
+	// Values are facts to remember. They are merged into Access.Input.Values.
+	Values connection.Values
 }
 
 // Access is all that a region needs to act for one permission.
@@ -114,12 +138,15 @@ type Delivery struct {
 	Raw []byte // the source's own format
 	// Clip cuts Raw down further.
 	Clip func(raw []byte, keep Keep) (meter.Payload, []byte, error)
+	// Values are facts to remember. They are merged into Access.Input.Values.
+	Values connection.Values
 }
 
 // What a region can find out about a consent.
 var (
 	ErrRevoked    = errors.New("the consent was withdrawn at the utility")
 	ErrAccessLost = errors.New("the access that the utility gave has expired and cannot be renewed")
+	ErrDeclined   = errors.New("the customer declined at the utility")
 	ErrUndecided  = errors.New("the customer has not answered at the utility")
 )
 
@@ -176,4 +203,29 @@ func (s *Service) access(ctx context.Context, p Permission) (Region, Access, err
 		a.Token, err = connection.Tokens.Get(ctx, vault, s.deps.DB, p.ID)
 	}
 	return region, a, err
+}
+
+// info returns a region's description, which is zero if the region is unknown.
+func (s *Service) info(regionID string) RegionInfo {
+	region, err := s.Region(regionID)
+	if err != nil {
+		return RegionInfo{}
+	}
+	return region.Info()
+}
+
+// remember merges what a region has learnt into a permission's input.
+func (s *Service) remember(ctx context.Context, c *change, learnt connection.Values) error {
+	if len(learnt) == 0 {
+		return nil
+	}
+	vault := s.deps.Connections.Vault
+	input, err := inputs.Get(ctx, vault, c.tx, c.ID)
+	if err != nil {
+		return err
+	}
+	values := connection.Values{}
+	maps.Copy(values, input.Values)
+	maps.Copy(values, learnt)
+	return inputs.Put(ctx, vault, c.tx, c.ID, Input{input.State, values})
 }

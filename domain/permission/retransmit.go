@@ -146,6 +146,7 @@ func (s *Service) resendFromSource(ctx context.Context, p Permission, span calen
 	if err != nil {
 		return nil, false, err
 	}
+	access.Target.Background = true
 	need, consent := access.Need.Spec, p.Span()
 	delivery, err := region.Fetch(ctx, access, span, func(series *meter.Series, point meter.Point) bool {
 		return need.fits(series) && consent.Contains(calendar.Span{From: point.Start, To: point.End}) && !point.Start.Before(span.From) && point.Start.Before(span.To)

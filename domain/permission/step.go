@@ -38,7 +38,7 @@ func (p *Permission) nextStep() StepArgs {
 	step := queue.Step{ID: p.ID, Turn: p.Turn, Tenant: p.TenantID, Provider: p.RegionID, Lane: p.Via, Queue: BackfillQueue}
 	if p.Status != Accepted {
 		step.Queue = ConsentQueue
-	} else if p.Progress.Cursor.IsZero() {
+	} else if !p.Backfilling() {
 		step.Queue = DataQueue
 	}
 	return StepArgs{step}
@@ -50,6 +50,12 @@ type result func(context.Context, *change) error
 func moveTo(status Status, message string) result {
 	return func(_ context.Context, c *change) error { return c.move(status, message) }
 }
+
+func decideAs(status Status, message string) result {
+	return func(_ context.Context, c *change) error { return c.decide(status, message) }
+}
+
+const noAnswer = "No answer came in time."
 
 const leasePrefix = "permission "
 
@@ -70,6 +76,7 @@ func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
 				if err := held.EndWith(ctx, c.tx); err != nil || c.Version != p.Version {
 					return err
 				}
+				c.Progress.Quota = ""
 				return outcome(ctx, c)
 			})
 			return err
@@ -104,12 +111,14 @@ func (s *Service) work(ctx context.Context, p Permission) (_ result, err error) 
 		return tryAgain(RequiresExternalTermination), nil
 	case p.Status == UnableToSend && open:
 		return tryAgain(Validated), nil
-	case p.Status == Validated && open && can[Sender](s, p.RegionID):
+	case p.Status == Validated && open && s.sends(p.RegionID):
 		return s.send(ctx, p)
-	case p.Progress.Answered && (open || p.Failures == 0):
+	case p.Held():
+		return decideAs(TimedOut, noAnswer), nil
+	case (p.Progress.Answered || p.Status == Sent && s.info(p.RegionID).Unprompted) && (open || p.Failures == 0):
 		return s.confirm(ctx, p)
 	}
-	return func(_ context.Context, c *change) error { return c.decide(TimedOut, "No answer came in time.") }, nil
+	return decideAs(TimedOut, noAnswer), nil
 }
 
 // tryAgain goes back to the status whose step failed, and keeps counting the failures.
@@ -129,7 +138,7 @@ func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 	failure := connection.Explain(ctx, s.deps.Log, id, err)
 	return func(_ context.Context, c *change) error {
 		if failure.Waiting() {
-			c.DueAt = failure.ResumeAt
+			c.DueAt, c.Progress.Quota = failure.ResumeAt, failure.Message
 			return nil
 		}
 		failures := c.Failures + 1
@@ -147,13 +156,16 @@ func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 	}
 }
 
-// Sweep queues the steps that are due and not under way.
+// Sweep queues the steps that are due and not under way. Backfills have a batch of their own, so that nothing else stands behind them.
 func (s *Service) Sweep(ctx context.Context) error {
+	if _, err := s.deps.DB.ExecContext(ctx, "DELETE FROM permission_tickets WHERE expires_at <= ?", s.now()); err != nil {
+		return fmt.Errorf("delete expired tickets: %w", err)
+	}
 	return s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		var due []Permission
 		err := tx.NewRaw(`
-			SELECT p.* FROM connections c, LATERAL (
-				SELECT * FROM permissions WHERE via = c.id AND due_at <= ? AND `+lease.Free+` ORDER BY due_at LIMIT ?) AS p
+			SELECT p.* FROM connections c, (VALUES (true), (false)) AS kind (backfill), LATERAL (
+				SELECT * FROM permissions WHERE via = c.id AND (progress->'cursor' IS NOT NULL) = kind.backfill AND due_at <= ? AND `+lease.Free+` ORDER BY due_at LIMIT ?) AS p
 			ORDER BY p.id`, s.now(), leasePrefix, sweepBatch).Scan(ctx, &due)
 		if err != nil {
 			return fmt.Errorf("find due permissions: %w", err)

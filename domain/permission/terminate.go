@@ -28,6 +28,9 @@ func (s *Service) recall(ctx context.Context, p Permission) (result, error) {
 }
 
 func (s *Service) endAtAdministrator(ctx context.Context, p Permission) error {
+	if needed, err := s.neededByOthers(ctx, p); err != nil || needed {
+		return err
+	}
 	region, access, err := s.access(ctx, p)
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ func (p Public) Register(e *echo.Echo) {
 		e.OPTIONS(path, preflight(method), guards...)
 	}
 	route(http.MethodPost, "/region-connectors/:region/permission-request", p.create, web.RateLimit(p.DB, p.Now, "permission requests", CreationsPerMinute))
+	route(http.MethodPatch, "/region-connectors/:region/permission-request/:id/accepted", p.answer(p.Permissions.Prompt))
+	route(http.MethodPatch, "/region-connectors/:region/permission-request/:id/rejected", p.answer(p.Permissions.Decline))
 	route(http.MethodGet, statusPath, p.statuses, limitStreams(streamsPerAddress))
 	for path, handle := range map[string]echo.HandlerFunc{
 		"/data-needs/api/":                                  p.someNeeds,

@@ -104,14 +104,13 @@ type tokenClaims struct {
 	Permissions map[string][]string `json:"permissions"` // ids, by region
 }
 
-// covered returns the permissions that the query names, if the request's token covers them all.
-func (p Public) covered(c echo.Context) ([]uuid.UUID, error) {
+// covered returns the permissions that are named, if the request's token covers them all.
+func (p Public) covered(c echo.Context, named ...string) ([]uuid.UUID, error) {
 	var claims tokenClaims
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	_, err := jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return p.TokenKey, nil },
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(p.Now))
 	granted := slices.Concat(slices.Collect(maps.Values(claims.Permissions))...)
-	named := listParameter(c, "permission-id")
 	if err != nil || !strings.EqualFold(scheme, "Bearer") || slices.ContainsFunc(named, func(id string) bool { return !slices.Contains(granted, id) }) {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 		return nil, fault.New(fault.Unauthenticated, "Not authenticated/authorized to access the requested resource")
@@ -126,8 +125,31 @@ func (p Public) covered(c echo.Context) ([]uuid.UUID, error) {
 	return ids, nil
 }
 
+// answer serves a customer's own word on a request in a region that sends no callback.
+func (p Public) answer(take func(ctx context.Context, regionID string, id uuid.UUID) (permission.Permission, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx := c.Request().Context()
+		ids, err := p.covered(c, c.Param("id"))
+		if err != nil {
+			return err
+		}
+		t, err := p.Permissions.TenantOf(ctx, ids[0])
+		if err == nil {
+			err = p.admit(c, t)
+		}
+		if err == nil {
+			_, err = take(ctx, c.Param("region"), ids[0])
+		}
+		if err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, map[string]uuid.UUID{"permissionId": ids[0]})
+	}
+}
+
 func (p Public) statuses(c echo.Context) error {
-	ids, err := p.covered(c)
+	named := listParameter(c, "permission-id")
+	ids, err := p.covered(c, named...)
 	if err != nil {
 		return err
 	}
@@ -142,7 +164,7 @@ func (p Public) statuses(c echo.Context) error {
 		events: p.Events, log: p.Log, tenant: t, filter: event.Filter{Type: cim.ConnectionStatus.EventType, Subjects: ids},
 		render: func(e event.Event) ([]byte, error) { return cim.ConnectionStatus.Render(e, cim.JSON) },
 		allowed: func(context.Context) error {
-			_, err := p.covered(c) // the token may have expired
+			_, err := p.covered(c, named...) // the token may have expired
 			return err
 		},
 	}.serve(c)

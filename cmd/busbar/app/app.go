@@ -4,7 +4,6 @@ package app
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"net"
@@ -16,13 +15,10 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/dexma"
 	"github.com/busbar-energy/busbar/connectors/invoker"
 	"github.com/busbar-energy/busbar/connectors/kafka"
 	"github.com/busbar-energy/busbar/connectors/market"
-	"github.com/busbar-energy/busbar/connectors/region/foobar"
-	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
 	"github.com/busbar-energy/busbar/connectors/rest"
 	"github.com/busbar-energy/busbar/connectors/supplier"
 	"github.com/busbar-energy/busbar/domain/billing"
@@ -97,11 +93,8 @@ func New(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	definitions := []fs.FS{catalogue.Files}
-	if o.SandboxURL != nil {
-		definitions = append(definitions, foobar.Definition)
-	}
-	providers, err := connection.NewCatalogue(o.DB, definitions, slices.Sorted(maps.Keys(PriceDecoders)), o.SandboxURL)
+	regions := regionsFor(o.SandboxURL != nil)
+	providers, err := connection.NewCatalogue(o.DB, regions.definitions(), slices.Sorted(maps.Keys(PriceDecoders)), o.SandboxURL)
 	if err != nil {
 		return nil, err
 	}
@@ -127,13 +120,9 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Pushes = push.NewService(push.Deps{
 		DB: o.DB, Meters: a.Meters, Connections: a.Connections, Sender: dexma.Sender{Invoker: a.Invoker}, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now,
 	})
-	regions := []permission.Region{greenbutton.New(a.Invoker)}
-	if o.SandboxURL != nil {
-		regions = append(regions, foobar.New(a.Invoker))
-	}
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
-		Regions:   regions,
+		Regions:   regions.connect(a.Invoker),
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
