@@ -16,6 +16,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/invocation"
 	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -28,11 +29,12 @@ const (
 
 // Work is what the jobs call.
 type Work struct {
-	Permissions *permission.Service
-	Connections *connection.Service
-	Deliveries  *delivery.Service
-	Files       *file.Store
-	Invocations *invocation.Service
+	Permissions  *permission.Service
+	Connections  *connection.Service
+	Deliveries   *delivery.Service
+	Files        *file.Store
+	Invocations  *invocation.Service
+	ReadingFiles *readingfile.Service
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -63,6 +65,9 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[file.IngestArgs]) error {
 		return work.Files.Ingest(ctx, job.Args.ID)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[readingfile.StepArgs]) error {
+		return work.ReadingFiles.Step(ctx, job.Args.ID)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)

@@ -20,16 +20,20 @@ import (
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 type importCommand struct {
 	storeCommand
-	As       string   `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	As       string   `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
 	Provider string   `placeholder:"ID" help:"For prices, the provider that the files came from. Default: the one named like the type, or api-tennet-eu."`
 	Tenant   string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
-	Files    []string `arg:"" name:"file" help:"The files. Each, or each invoice in it, is stored whole or not at all, and a bad one does not stop the others."`
+	Files    []string `arg:"" name:"file" help:"The files. A bad file, invoice or row of readings does not stop the others."`
+
+	Mapping string     `placeholder:"NAME" group:"For a table of readings" help:"A saved mapping. Default: the one that fits the header, if any."`
+	Table   tableFlags `embed:"" group:"For a table of readings"`
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
@@ -55,7 +59,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 			} else if err == nil && holdsPrices {
 				err = c.importPrices(ctx, prices, t.ID, name, data)
 			} else if err == nil {
-				err = c.importReadings(ctx, meters, t.ID, name, data)
+				err = c.importReadings(ctx, &readingfile.Service{DB: db, Meters: meters}, t.ID, name, data)
 			}
 			if err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
@@ -65,8 +69,18 @@ func (c *importCommand) Run(ctx context.Context) error {
 	})
 }
 
-func (c *importCommand) importReadings(ctx context.Context, meters *meter.Service, t tenant.ID, name string, data []byte) error {
-	imported, err := meters.Import(ctx, t, app.MeterDecoders, c.As, data)
+func (c *importCommand) importReadings(ctx context.Context, tables *readingfile.Service, t tenant.ID, name string, data []byte) error {
+	answers, err := c.Table.answers()
+	if err != nil {
+		return err
+	}
+	var imported meter.Imported
+	if strings.EqualFold(c.As, readingfile.Type) {
+		imported, err = tables.Import(ctx, t, data, c.Mapping, answers)
+		err = cmp.Or(withFlags(err), refusal(imported.Refused, imported.Problems))
+	} else {
+		imported, err = tables.Meters.Import(ctx, t, app.MeterDecoders, c.As, data)
+	}
 	for _, s := range imported.Series {
 		fmt.Printf("%s: %s\n", name, app.DescribeStored(s))
 	}

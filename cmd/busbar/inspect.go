@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -14,13 +15,16 @@ import (
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, ote-electricity, ote-gas, cnb, entsoe or tennet."`
 	File string `arg:"" help:"The file to decode."`
+
+	Table tableFlags `embed:"" group:"For a table of readings"`
 }
 
 type inspection struct {
@@ -53,17 +57,41 @@ func (c *inspectCommand) Run() error {
 	if payloadType == app.InvoiceType {
 		return inspectInvoices(c.File, data)
 	}
+	if payloadType == readingfile.Type {
+		return c.inspectTable(data)
+	}
 	if decode, known := app.PriceDecoders[payloadType]; known {
 		err = out.addPrices(decode(data))
 	} else if decode, known := app.MeterDecoders[payloadType]; known {
 		err = out.addReadings(decode(data))
 	} else {
-		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), app.InvoiceType), maps.Keys(app.PriceDecoders)))
+		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), readingfile.Type, app.InvoiceType), maps.Keys(app.PriceDecoders)))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
 	return json.NewEncoder(os.Stdout).Encode(out)
+}
+
+// inspectTable prints the good rows also if some are bad.
+func (c *inspectCommand) inspectTable(data []byte) error {
+	answers, err := c.Table.answers()
+	if err != nil {
+		return err
+	}
+	var result readingfile.Result
+	f, err := readingfile.Open(data)
+	if err == nil {
+		result, err = f.Read(answers)
+	}
+	var out inspection
+	if err = out.addReadings(meter.Payload{Series: result.Series, Warnings: result.Warnings}, cmp.Or(err, readingfile.Unsettled(result.Questions))); err == nil {
+		err = cmp.Or(json.NewEncoder(os.Stdout).Encode(out), refusal(result.Refused, result.Problems))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, withFlags(err))
+	}
+	return nil
 }
 
 func (out *inspection) addReadings(payload meter.Payload, err error) error {

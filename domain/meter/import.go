@@ -23,7 +23,7 @@ func (d Decoders) Types() []string { return slices.Sorted(maps.Keys(d)) }
 func (d Decoders) Decode(payloadType string, data []byte) (Payload, error) {
 	decode, known := d[strings.ToLower(payloadType)]
 	if !known {
-		return Payload{}, fault.OnField(fault.Invalid, "as", "%q is not a payload type of readings; use %s", payloadType, strings.Join(d.Types(), ", "))
+		return Payload{}, fault.OnField(fault.Invalid, "as", "%q is not a payload type of readings; use %s, or readings for CSV and XLSX", payloadType, strings.Join(d.Types(), ", "))
 	}
 	return decode(data)
 }

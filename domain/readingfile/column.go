@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/spelled"
@@ -62,6 +64,7 @@ func (c *column) isTime() bool { return c.role == roleTime || c.role == roleStar
 var (
 	zoneInHeading = regexp.MustCompile(`(?i:(?:\b|_)(?:utc|gmt)(?: ?([-+]\d\d?)(?::00)?)?\b)|\b[A-Z][a-z]+/[A-Z]\w+`)
 	unitInHeading = regexp.MustCompile(`(?i)(?:^|[\s(\[_,/])(?:(?:in|en|v) )?(m[3³](?:/h)?|[km]?wh|[km]w|kvar?h?)(?:$|[\s)\]_,/])|[(\[](w)[)\]]`)
+	partedUnit    = regexp.MustCompile(`(?i)(^|[^\pL\d])([km])[ _-]?(w|var?)(?:[ _·-]?(h)\b)?`)
 	dateFormat    = regexp.MustCompile(`(?i)[(\[][-dmyjtrhs./: ]{5,}[)\]]`)
 	obisCounter   = regexp.MustCompile(`\b[12]\.8\.\d\b`)
 	longNumber    = regexp.MustCompile(`\d{5}|\pL[-_]?\d{3}`)
@@ -70,7 +73,7 @@ var (
 
 func readHeading(index int, heading string) *column {
 	c := &column{index: index, heading: heading, quality: -1}
-	heading = fmt.Sprintf("%.*s", longestText, heading)
+	heading = partedUnit.ReplaceAllString(norm.NFKC.String(fmt.Sprintf("%.*s", longestText, heading)), "$1$2$3$4")
 	c.readValueHeading(heading)
 	for role, names := range namedRoles {
 		if names[spelled.Fold(heading)] {

@@ -172,6 +172,7 @@ func (d *decoder) describe() {
 
 func (d *decoder) finish() (Result, error) {
 	d.Refused = len(d.refused)
+	slices.SortFunc(d.Series, func(a, b meter.Series) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortStableFunc(d.Problems, func(a, b meter.Remark) int { return cmp.Compare(a.Row, b.Row) })
 	if d.totals > 0 {
 		d.warn("rows of totals were left out: %d", d.totals)
@@ -180,7 +181,7 @@ func (d *decoder) finish() (Result, error) {
 	case len(d.Questions) > 0:
 		d.Series, d.Problems, d.Refused = nil, nil, 0
 	case d.Refused > 0 && (2*d.Refused > d.rows || len(d.Series) == 0):
-		err := fault.New(fault.Invalid, "%d of %d rows cannot be read, so none is taken; %s", d.Refused, d.rows, Describe(d.Problems[0]))
+		err := fault.New(fault.Invalid, "%d of %d rows cannot be read, so none is taken; %s", d.Refused, d.rows, describe(d.Problems[0]))
 		d.Series = nil
 		return d.Result, err
 	case len(d.Series) == 0:
@@ -189,12 +190,15 @@ func (d *decoder) finish() (Result, error) {
 	return d.Result, nil
 }
 
-// Describe puts a problem into a line.
-func Describe(r meter.Remark) string {
-	if r.Row == 0 {
-		return r.Message
+func describe(r meter.Remark) string { return fmt.Sprintf("row %d: %s", r.Row, r.Message) }
+
+// DescribeRefused lists refused rows, a line each.
+func DescribeRefused(refused int, problems []meter.Remark) string {
+	lines := []string{fmt.Sprintf("rows refused: %d", refused)}
+	for _, p := range problems {
+		lines = append(lines, describe(p))
 	}
-	return fmt.Sprintf("row %d: %s", r.Row, r.Message)
+	return strings.Join(lines, "\n")
 }
 
 // ask notes the first question of a name.

@@ -219,6 +219,9 @@ func (d *decoder) meterOf(row sheet.Row, c *column, zone *time.Location) (*meter
 	if _, err := sheet.Identifier(identifier); err != nil {
 		return nil, err
 	}
+	if strings.ContainsFunc(identifier, unicode.IsControl) {
+		return nil, fmt.Errorf("the meter %.40q has a line break or another control character", identifier)
+	}
 	identity := d.meters[meter.Key(identifier)]
 	if identity == nil {
 		stated := d.cell(row, roleEnergyType)

@@ -128,7 +128,7 @@ func (t *track) step() meter.Resolution {
 			previous, repeats = resolution, 1
 		}
 		// Three equal gaps in a row are rather longer intervals than missing rows.
-		if resolution != step && resolution != meter.Irregular && repeats >= 3 || shortest <= 3600 && gap%shortest != 0 {
+		if resolution != step && resolution != meter.Irregular && repeats >= 3 || gap%min(shortest, 3600) != 0 {
 			return ""
 		}
 	}

@@ -119,7 +119,7 @@ var units = []unit{
 
 // unitNamed returns nil for what is no unit.
 func unitNamed(text string) *unit {
-	text = strings.Replace(strings.Trim(text, "()[] "), "³", "3", 1)
+	text = strings.Replace(strings.Trim(text, "()[]. "), "³", "3", 1)
 	if i := slices.IndexFunc(units, func(u unit) bool { return strings.EqualFold(u.name, text) }); i >= 0 {
 		return &units[i]
 	}

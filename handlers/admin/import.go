@@ -2,7 +2,6 @@ package admin
 
 import (
 	"mime/multipart"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -14,39 +13,6 @@ import (
 	"github.com/busbar-energy/busbar/views/kit"
 	"github.com/busbar-energy/busbar/views/page"
 )
-
-// Import registers the upload of files of readings.
-func (s *Site) Import(meters *meter.Service, decoders meter.Decoders) {
-	importFile := func(r *request, header *multipart.FileHeader) (meter.Imported, error) {
-		data, err := uploadedBytes(header)
-		if err != nil {
-			return meter.Imported{}, err
-		}
-		return meters.Import(r.ctx, r.tenant, decoders, r.FormValue("as"), data)
-	}
-
-	s.route(admins, "GET /meters/import", func(r *request) error { return r.show(page.Import(decoders.Types(), nil, kit.Form{})) })
-	s.route(admins, "POST /meters/import", func(r *request) error {
-		upload := r.Request().MultipartForm
-		if upload == nil || len(upload.File["file"]) == 0 {
-			form := web.Refused(nil, fault.OnField(fault.Invalid, "file", "choose a file"))
-			return web.Render(r, http.StatusUnprocessableEntity, page.Import(decoders.Types(), nil, form))
-		}
-		var results []page.ImportResult
-		status := http.StatusOK
-		for _, header := range upload.File["file"] {
-			imported, err := importFile(r, header)
-			result := page.ImportResult{Imported: imported, File: header.Filename}
-			if err != nil {
-				if status, result.Problem = web.Status(err), err.Error(); status == 0 {
-					return err
-				}
-			}
-			results = append(results, result)
-		}
-		return web.Render(r, status, page.Import(decoders.Types(), results, r.form(nil)))
-	})
-}
 
 func uploadedBytes(header *multipart.FileHeader) ([]byte, error) {
 	file, err := header.Open()

@@ -82,7 +82,7 @@ func toReading(r meter.Reading) Reading {
 }
 
 // Meters registers the routes of meters and readings.
-func (a *API) Meters(meters *meter.Service, decoders meter.Decoders, permissions *permission.Service) {
+func (a *API) Meters(meters *meter.Service, permissions *permission.Service) {
 	const tag = "Meters"
 	a = a.only(tenantKeys)
 	route(a, tag, "GET /meters", "List meters", func(ctx context.Context, t tenant.ID, in *struct {
@@ -177,16 +177,5 @@ func (a *API) Meters(meters *meter.Service, decoders meter.Decoders, permissions
 		query := meter.Query{From: span.From, To: span.To, Resolution: in.Resolution, Direction: in.Direction, Quantity: in.Quantity}
 		page, err := meters.Readings(ctx, t, m.ID, query, postgres.Paging(in.LongPaging))
 		return list(page, toReading), err
-	})
-
-	route(a, tag, "POST /meters/import", "Import a file of readings", func(ctx context.Context, t tenant.ID, in *struct {
-		As      string `query:"as" default:"green-button" doc:"The payload type"`
-		RawBody huma.MultipartFormFiles[ImportForm]
-	}) (meter.Imported, error) {
-		data, err := web.ReadAll(in.RawBody.Data().File)
-		if err != nil {
-			return meter.Imported{}, err
-		}
-		return meters.Import(ctx, t, decoders, in.As, data)
 	})
 }

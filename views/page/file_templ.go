@@ -80,7 +80,7 @@ func Files(v FilesView) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = kit.PageHeader(kit.Header{Title: "Files", Subtitle: "The replies that invocations have fetched, byte for byte."}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.PageHeader(kit.Header{Title: "Files", Subtitle: "The replies that invocations have fetched, byte for byte, and uploads that wait for their import."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -32,6 +32,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/push"
+	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -68,22 +69,23 @@ type Options struct {
 // App is the whole product. Its fields are for commands and tests; each handler gets only what it needs.
 type App struct {
 	Options
-	Tenants     *tenant.Service
-	Events      *event.Log
-	Connections *connection.Service
-	Files       *file.Store
-	Meters      *meter.Service
-	Prices      *price.Service
-	Permissions *permission.Service
-	Invoices    *invoice.Service
-	Billing     *billing.Service
-	Deliveries  *delivery.Service
-	Invocations *invocation.Service
-	Pushes      *push.Service
-	Invoker     *invoker.Invoker
-	Kafka       *kafka.Connector
-	Jobs        *jobs.Runner
-	Router      *echo.Echo
+	Tenants      *tenant.Service
+	Events       *event.Log
+	Connections  *connection.Service
+	Files        *file.Store
+	Meters       *meter.Service
+	Prices       *price.Service
+	Permissions  *permission.Service
+	Invoices     *invoice.Service
+	Billing      *billing.Service
+	Deliveries   *delivery.Service
+	Invocations  *invocation.Service
+	Pushes       *push.Service
+	ReadingFiles *readingfile.Service
+	Invoker      *invoker.Invoker
+	Kafka        *kafka.Connector
+	Jobs         *jobs.Runner
+	Router       *echo.Echo
 }
 
 // New wires an App on a migrated database. It refuses a key that is not the database's.
@@ -117,6 +119,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Files = file.NewStore(file.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Bucket: o.Bucket, Buckets: o.Buckets, Ingesters: a.ingesters(), Log: o.Log, Now: o.Now,
 	})
+	a.ReadingFiles = &readingfile.Service{DB: o.DB, Meters: a.Meters, Files: a.Files, Queue: jobQueue, Log: o.Log, Now: o.Now}
 	a.Pushes = push.NewService(push.Deps{
 		DB: o.DB, Meters: a.Meters, Connections: a.Connections, Sender: dexma.Sender{Invoker: a.Invoker}, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now,
 	})
@@ -138,9 +141,10 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Router = a.routes()
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
-		Sweeps: []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.Invocations.Sweep},
+		ReadingFiles: a.ReadingFiles,
+		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep},
 		Prunes: []func(context.Context) error{
-			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
+			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},
 	}, o.Log)
 	if err == nil && o.SharedSources {

@@ -9,6 +9,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -17,6 +18,7 @@ import (
 // ingesters returns what takes a stored file of each payload type.
 func (a *App) ingesters() map[string]file.Ingester {
 	all := map[string]file.Ingester{InvoiceType: {MaxBytes: invoice.MaxFileBytes, Ingest: a.ingestInvoices}}
+	all[readingfile.Type] = file.Ingester{MaxBytes: web.MaxUpload, Ingest: a.ingestTable}
 	for name := range MeterDecoders {
 		all[name] = file.Ingester{MaxBytes: web.MaxUpload, Ingest: a.ingestReadings}
 	}
@@ -50,6 +52,21 @@ func (a *App) ingestReadings(ctx context.Context, r file.Record, data []byte) (s
 		}
 	}
 	return strings.Join(append(lines, payload.Warnings...), "\n"), nil
+}
+
+func (a *App) ingestTable(ctx context.Context, r file.Record, data []byte) (string, error) {
+	if r.TenantID == tenant.Installation {
+		return "", errNoTenant
+	}
+	imported, err := a.ReadingFiles.Import(ctx, r.TenantID, data, "", readingfile.Answers{})
+	var lines []string
+	if imported.Refused > 0 {
+		lines = append(lines, readingfile.DescribeRefused(imported.Refused, imported.Problems[:min(len(imported.Problems), 10)]))
+	}
+	for _, s := range imported.Series {
+		lines = append(lines, DescribeStored(s))
+	}
+	return strings.Join(append(lines, imported.Warnings...), "\n"), err
 }
 
 // DescribeStored says in a line what became of a series.

@@ -138,6 +138,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillGateways(ctx, a, first, d.APIKey); err != nil {
 		return fmt.Errorf("gateways: %w", err)
 	}
+	if err := fillReadingFiles(ctx, a, first); err != nil {
+		return fmt.Errorf("files of readings: %w", err)
+	}
 	if err := fillEvents(ctx, a, first); err != nil {
 		return fmt.Errorf("events: %w", err)
 	}

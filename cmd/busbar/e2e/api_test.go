@@ -54,7 +54,7 @@ func TestAPINamesWhatIsWrong(t *testing.T) {
 		require.Equal(t, "application/problem+json", reply.Header.Get("Content-Type"), tc.request)
 		require.Contains(t, reply.Body, tc.says, tc.request)
 	}
-	require.Contains(t, client.Upload("/v1/meters/import", []byte("a;b\n1;2\n")).Want(422).Body, "XML")
+	require.Contains(t, client.Upload("/v1/meters/import?as=green-button", []byte("a;b\n1;2\n")).Want(422).Body, "XML")
 	require.NotContains(t, h.Seen.String(), utility.Lakeside.Secret)
 	h.Visitor().Get("/nothing").Want(404)
 }
