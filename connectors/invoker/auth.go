@@ -51,7 +51,9 @@ func (i *Invoker) authenticate(ctx context.Context, target *connection.Target, r
 		return auth, nil
 	}
 	switch auth := target.Provider.Auth; {
-	case auth.UsesTokenURL(), auth.Type == connection.Login:
+	case req.Bearer != "":
+		return bearer(req.Bearer), nil
+	case auth.UsesTokenURL(), auth.Type == connection.Login, req.Renew != nil:
 		return i.authenticateByToken(ctx, target, req, refused)
 	case auth.Type == connection.Basic:
 		return basic(target.Value(connection.UsernameField), target.Value(connection.PasswordField)), nil
@@ -68,7 +70,7 @@ func (i *Invoker) authenticateByToken(ctx context.Context, target *connection.Ta
 	if owner == uuid.Nil || req.AsClient {
 		owner = target.ID
 	}
-	token, err := i.currentToken(ctx, target, owner, refused)
+	token, err := i.currentToken(ctx, target, req, owner, refused)
 	if errors.Is(err, errNewHost) {
 		return credentials{}, i.skip(ctx, target, req, err.Error())
 	}

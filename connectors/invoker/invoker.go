@@ -76,6 +76,10 @@ type Request struct {
 	Subject uuid.UUID
 	// AsClient authorises a call about a Subject with the connection's own token instead.
 	AsClient bool
+	// Bearer, if set, authorises the call instead: a customer's own token, or one that is not stored yet.
+	Bearer string
+	// Renew, if set, has the Subject's token authorise the call whatever the scheme, and trades it for a fresh one, which is stored.
+	Renew func(context.Context, connection.Token) (connection.Token, error)
 	// Read takes a 2xx reply. Its error fails the call; a *connection.Failure can ask for a retry.
 	Read func(Reply) error
 	// Accepts, if set, has Read take some other replies too.

@@ -51,7 +51,7 @@ func (i *Invoker) Exchange(ctx context.Context, target *connection.Target, subje
 
 // currentToken returns the token of an owner, a permission or the connection itself, renewed if
 // it is stale. Only one process renews it at a time, as a refresh token may be good for one use only.
-func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, owner uuid.UUID, refused string) (token connection.Token, err error) {
+func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, req Request, owner uuid.UUID, refused string) (token connection.Token, err error) {
 	own := owner == target.ID
 	if own {
 		owner = target.Holder()
@@ -77,7 +77,14 @@ func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, o
 		if good, err := load(ctx); good || err != nil {
 			return err
 		}
-		return i.renew(ctx, target, owner, &token)
+		if req.Renew == nil {
+			return i.renew(ctx, target, owner, &token)
+		}
+		var err error
+		if token, err = req.Renew(ctx, token); err != nil {
+			return err
+		}
+		return connection.Tokens.Replace(context.WithoutCancel(ctx), i.connections.Vault, i.db, owner, token)
 	})
 	return token, err
 }

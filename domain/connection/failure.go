@@ -22,7 +22,7 @@ type Failure struct {
 	ResumeAt time.Time
 	// Status is the reply's HTTP status; 0 without a reply.
 	Status int
-	// Code is the error that an OAuth 2 token endpoint named.
+	// Code is the error that an OAuth 2 token endpoint named, or that a connector read in a reply.
 	Code string
 	// StaleToken says that the provider wants a fresh token, as a 401 does.
 	StaleToken bool

@@ -13,6 +13,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 const (
@@ -80,6 +81,8 @@ func endingOf(err error) result {
 		return moveTo(Revoked, "The consent was withdrawn at the utility.")
 	case errors.Is(err, ErrAccessLost):
 		return moveTo(Unfulfillable, "The access that the utility gave has expired and cannot be renewed.")
+	case fault.KindOf(err) == fault.Unsupported:
+		return moveTo(Unfulfillable, err.Error())
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type Region interface {
 	Confirm(ctx context.Context, a Access, query url.Values) (Grant, error)
 	// Fetch asks for the data of a span, and returns what keep lets through.
 	// An empty Delivery says that there is none yet, and ErrRevoked that the consent is gone.
+	// An Unsupported fault says that there never will be any, and why.
 	Fetch(ctx context.Context, a Access, span calendar.Span, keep Keep) (Delivery, error)
 }
 
