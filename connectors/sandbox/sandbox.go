@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/dexma"
+	"github.com/busbar-energy/busbar/connectors/sandbox/energinet"
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/receiver"
@@ -38,6 +39,8 @@ type Sandbox struct {
 	Utility *utility.Utility
 	// FooBar is the stand-in for a made-up permission administrator.
 	FooBar *foobar.Administrator
+	// Energinet is Eloverblik's customer API.
+	Energinet *energinet.API
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
 	// TenneT and TenneTDev are TenneT's production and acceptance environments.
@@ -81,6 +84,11 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
 	}
 	s.mount(foobar.Provider, "Foo Bar permission administrator", s.FooBar)
+
+	if s.Energinet, err = energinet.New(opts.Now, opts.StateDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
+	}
+	s.mount(energinet.Provider, "Energinet (Eloverblik)", s.Energinet)
 
 	s.Market = market.New(opts.Now)
 	for _, source := range s.Market.StandIns() {

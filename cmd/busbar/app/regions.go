@@ -5,6 +5,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/region/energinet"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
 	"github.com/busbar-energy/busbar/domain/permission"
@@ -14,6 +15,7 @@ import (
 func regionsFor(sandbox bool) regionList {
 	all := regionList{
 		region(greenbutton.New),
+		region(energinet.New, energinet.Definition),
 	}
 	if sandbox {
 		all = append(all, region(foobar.New, foobar.Definition))
