@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/busbar-energy/busbar/connectors/sandbox/dexma"
+	"github.com/busbar-energy/busbar/connectors/sandbox/enedis"
 	"github.com/busbar-energy/busbar/connectors/sandbox/energinet"
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
@@ -41,6 +42,8 @@ type Sandbox struct {
 	FooBar *foobar.Administrator
 	// Energinet is Eloverblik's customer API.
 	Energinet *energinet.API
+	// Enedis is the stand-in for Data Connect.
+	Enedis *enedis.DataConnect
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
 	// TenneT and TenneTDev are TenneT's production and acceptance environments.
@@ -89,6 +92,11 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
 	}
 	s.mount(energinet.Provider, "Energinet (Eloverblik)", s.Energinet)
+
+	if s.Enedis, err = enedis.New(opts.Now, opts.StateDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
+	}
+	s.mount(enedis.Provider, "Enedis Data Connect", s.Enedis)
 
 	s.Market = market.New(opts.Now)
 	for _, source := range s.Market.StandIns() {

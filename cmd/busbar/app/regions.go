@@ -5,6 +5,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/region/enedis"
 	"github.com/busbar-energy/busbar/connectors/region/energinet"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton"
@@ -15,6 +16,7 @@ import (
 func regionsFor(sandbox bool) regionList {
 	all := regionList{
 		region(greenbutton.New),
+		region(enedis.New, enedis.Definition),
 		region(energinet.New, energinet.Definition),
 	}
 	if sandbox {
