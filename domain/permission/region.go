@@ -130,8 +130,29 @@ type Access struct {
 	Now         time.Time
 }
 
+// AuthorizeURL returns the provider's authorize URL, with these parameters added to its own.
+func (a Access) AuthorizeURL(parameters url.Values) (*url.URL, error) {
+	u, err := a.Target.URL(connection.AuthorizeURL)
+	if err != nil {
+		return nil, err
+	}
+	query := u.Query()
+	maps.Copy(query, parameters)
+	u.RawQuery = query.Encode()
+	return u, nil
+}
+
 // Keep says whether a reading may leave the connector.
 type Keep func(*meter.Series, meter.Point) bool
+
+// Add appends a reading to a series if it may leave the connector, and reports whether it may.
+func (k Keep) Add(s *meter.Series, p meter.Point) bool {
+	kept := k(s, p)
+	if kept {
+		s.Points = append(s.Points, p)
+	}
+	return kept
+}
 
 // Delivery is one reply, less what Keep refused.
 type Delivery struct {

@@ -45,11 +45,7 @@ func clip(body []byte, meteringPoint string, keep permission.Keep) (payload mete
 		}
 		reply.Series[i].Readings = slices.DeleteFunc(s.Readings, func(r reading) bool {
 			point := meter.Point{Start: r.Start.UTC(), End: r.Start.UTC().Add(time.Duration(r.Minutes) * time.Minute), Value: r.KWh, Quality: meter.Measured}
-			kept := keep(&out, point)
-			if kept {
-				out.Points = append(out.Points, point)
-			}
-			return !kept
+			return !keep.Add(&out, point)
 		})
 		payload.Series = append(payload.Series, out)
 	}

@@ -74,11 +74,7 @@ func (r *Region) Send(ctx context.Context, a permission.Access) error {
 
 // AuthorizeURL returns the administrator's portal.
 func (*Region) AuthorizeURL(a permission.Access) (*url.URL, error) {
-	u, err := a.Target.URL(connection.AuthorizeURL)
-	if err == nil {
-		u.RawQuery = url.Values{"state": {a.Input.State}}.Encode()
-	}
-	return u, err
+	return a.AuthorizeURL(url.Values{"state": {a.Input.State}})
 }
 
 // ReadAnswer reads the portal's callback.

@@ -1,0 +1,4 @@
+package foobar
+
+// Clip lets the conformance suite read raw messages.
+var Clip = clip
