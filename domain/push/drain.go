@@ -202,6 +202,12 @@ func (p *pass) seriesOf(source *seenSource, t *trend) (*meter.Pushed, format) {
 		}
 		p.formats[f.spelled] = f
 	}
+	if p.series == nil { // it was let go of while storing
+		p.series = map[seriesKey]*meter.Pushed{}
+		for _, s := range p.order {
+			p.series[seriesKey{s.Gateway, s.Device, s.Kind}] = s
+		}
+	}
 	series := p.series[seriesKey{source.gateway, string(t.device), f.kind}]
 	if series == nil {
 		series = &meter.Pushed{Gateway: source.gateway, Device: string(t.device), Kind: f.kind}
@@ -230,10 +236,6 @@ func (p *pass) add(source *seenSource, t *trend) {
 func (p *pass) saveRejects(ctx context.Context, batches []storedBatch) error {
 	if !slices.ContainsFunc(p.order, func(s *meter.Pushed) bool { return s.Refused != nil }) {
 		return nil
-	}
-	p.series = map[seriesKey]*meter.Pushed{}
-	for _, s := range p.order {
-		p.series[seriesKey{s.Gateway, s.Device, s.Kind}] = s
 	}
 	var rejects []Reject
 	for _, b := range batches {
