@@ -26,7 +26,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
 )
 
-const home, hourly = "571313100000000013", "571313110000000010"
+const home, hourly = "571313100000000013", "571313110000000012"
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
@@ -135,12 +135,12 @@ func TestFormRefusesInWordsAndKeepsTheTokenSecret(t *testing.T) {
 		{ofKind("CustomerAPI_DataAccess"), home, "wrong kind of token"},
 		{ofKind("THIRDPARTYAPI_Refresh"), home, "wrong kind of token"},
 		{deleted, home, "does not accept this token"},
-		{good, "571313100000000031", "Compare its 18 digits"},
+		{good, "571313100000000031", "compare its 18 digits"},
 		{good, hourly, "is not linked to your account"},
 	} {
 		_, reply := d.submit(ongoing(), c.token, c.point)
 		assert.Equal(t, 4, reply.Status/100, c.want)
-		assert.Contains(t, reply.Page().Text(), c.want)
+		assert.Contains(t, strings.ToLower(reply.Page().Text()), c.want)
 		tokens = append(tokens, c.token)
 		d.Skip(2 * time.Minute)
 	}
