@@ -47,7 +47,8 @@ func unanswered(err error, p connection.Provider) *connection.Failure {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		message = "the reply was cut short"
 	}
-	return &connection.Failure{Message: message, Temporary: true}
+	op, ok := errors.AsType[*net.OpError](err)
+	return &connection.Failure{Message: message, Temporary: true, Unsent: ok && op.Op == "dial"}
 }
 
 // refused puts a reply other than 2xx into plain words.

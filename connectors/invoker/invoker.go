@@ -90,6 +90,7 @@ type Request struct {
 	// forToken marks a call to the token endpoint, which carries client credentials and has no body logged.
 	forToken bool
 	foreign  bool
+	stored   *connection.StoredReply // set by DoOnce
 }
 
 // Reply is a provider's whole answer.
@@ -141,6 +142,11 @@ func (i *Invoker) Do(ctx context.Context, target *connection.Target, req Request
 		last = failure
 		if err := count.answered(context.WithoutCancel(ctx)); err != nil {
 			i.log.WarnContext(ctx, "a call counts against its quota for longer than it need", "error", err)
+		}
+		if req.stored != nil && turnedAway(failure) {
+			if err := req.stored.Release(context.WithoutCancel(ctx)); err != nil {
+				return err
+			}
 		}
 
 		var pause time.Duration

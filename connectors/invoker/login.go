@@ -1,8 +1,10 @@
 package invoker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -15,7 +17,14 @@ func (i *Invoker) login(ctx context.Context, target *connection.Target) (token c
 	req := NewRequest(target, *auth.Login, nil)
 	req.Operation, req.forToken = cmp.Or(req.Operation, "log in"), true
 	req.Read = func(reply Reply) error {
-		found, _ := mapping.Run[string](ctx, auth.Token, reply.Body) // its error could quote the token; the check below covers it
+		if err := NoData(reply.Body); err != nil {
+			return err
+		}
+		document := bytes.TrimSpace(bytes.TrimPrefix(reply.Body, []byte("\uFEFF")))
+		if !json.Valid(document) { // plain text, such as a bare JWT
+			document = []byte(`"` + escapeJSON(string(document)) + `"`)
+		}
+		found, _ := mapping.Run[string](ctx, auth.Token, document) // its error could quote the token; the check below covers it
 		if len(found) != 1 || found[0] == "" {
 			return errors.New("auth.token finds no token in it; the credentials may be wrong")
 		}

@@ -28,6 +28,8 @@ type Failure struct {
 	StaleToken bool
 	// Unreadable says that the reply came, and is broken or too large.
 	Unreadable bool
+	// Unsent says that no connection to the provider came about.
+	Unsent bool
 	// Personal says that it concerns one customer, and tells nothing of the connection's health.
 	Personal bool
 }

@@ -59,6 +59,9 @@ func (t *Target) account() string {
 	if own := t.Provider.Auth.fields(); len(own) > 0 {
 		return strings.Join(append(parts, t.Value(own[0])), "\x00")
 	}
+	if user := t.Value(UsernameField); user != "" {
+		return strings.Join(append(parts, strings.ToUpper(user)), "\x00")
+	}
 	for _, f := range t.Provider.Fields {
 		if f.Secret() {
 			parts = append(parts, t.Value(f))
@@ -162,8 +165,11 @@ func (s *Service) forecast(ctx context.Context, db bun.IDB, target *Target, allo
 	return at, binding, nil
 }
 
-// PruneQuotas forgets the calls that no quota counts any more.
+// PruneQuotas forgets the calls that no quota counts any more, and their stored replies.
 func (s *Service) PruneQuotas(ctx context.Context) error {
-	_, err := s.db.ExecContext(ctx, "DELETE FROM quota_uses WHERE expires_at < ?", s.now())
+	_, err := s.db.ExecContext(ctx, `
+		WITH gone AS (DELETE FROM quota_uses WHERE expires_at < ?0 RETURNING key)
+		DELETE FROM credentials WHERE kind = ?1 AND owner_id IN (SELECT key FROM gone)
+		AND NOT EXISTS (SELECT FROM quota_uses WHERE key = owner_id AND expires_at >= ?0)`, s.now(), string(replies))
 	return err
 }
