@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/busbar-energy/busbar/connectors/sandbox/datadis"
 	"github.com/busbar-energy/busbar/connectors/sandbox/dexma"
 	"github.com/busbar-energy/busbar/connectors/sandbox/enedis"
 	"github.com/busbar-energy/busbar/connectors/sandbox/energinet"
@@ -44,6 +45,8 @@ type Sandbox struct {
 	Energinet *energinet.API
 	// Enedis is the stand-in for Data Connect.
 	Enedis *enedis.DataConnect
+	// Datadis is the stand-in for Spain.
+	Datadis *datadis.Platform
 	// Market has the switches of the price and exchange-rate stand-ins.
 	Market *market.Market
 	// TenneT and TenneTDev are TenneT's production and acceptance environments.
@@ -97,6 +100,10 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
 	}
 	s.mount(enedis.Provider, "Enedis Data Connect", s.Enedis)
+	if s.Datadis, err = datadis.New(opts.Now, opts.StateDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), s.Close())
+	}
+	s.mount(datadis.Provider, "Datadis", s.Datadis)
 
 	s.Market = market.New(opts.Now)
 	for _, source := range s.Market.StandIns() {

@@ -6,6 +6,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market/entsoe"
 	"github.com/busbar-energy/busbar/connectors/market/ote"
 	"github.com/busbar-energy/busbar/connectors/market/tennet"
+	"github.com/busbar-energy/busbar/connectors/region/datadis"
 	"github.com/busbar-energy/busbar/connectors/region/enedis"
 	"github.com/busbar-energy/busbar/connectors/region/energinet"
 	"github.com/busbar-energy/busbar/connectors/region/greenbutton/espi"
@@ -16,7 +17,7 @@ import (
 
 // The payload types, by what they hold.
 var (
-	MeterDecoders = meter.Decoders{"green-button": espi.Decode, "enedis": enedis.Decode, "energinet": energinet.Decode}
+	MeterDecoders = meter.Decoders{"green-button": espi.Decode, "enedis": enedis.Decode, "energinet": energinet.Decode, "datadis": datadis.Decode}
 	PriceDecoders = map[string]price.Decoder{"ote-electricity": ote.Electricity, "ote-gas": ote.Gas, "cnb": cnb.Rates, "entsoe": entsoe.Prices, "tennet": tennet.Decode}
 )
 

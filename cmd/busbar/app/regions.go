@@ -5,6 +5,7 @@ import (
 
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/invoker"
+	"github.com/busbar-energy/busbar/connectors/region/datadis"
 	"github.com/busbar-energy/busbar/connectors/region/enedis"
 	"github.com/busbar-energy/busbar/connectors/region/energinet"
 	"github.com/busbar-energy/busbar/connectors/region/foobar"
@@ -18,6 +19,7 @@ func regionsFor(sandbox bool) regionList {
 		region(greenbutton.New),
 		region(enedis.New, enedis.Definition),
 		region(energinet.New, energinet.Definition),
+		region(datadis.New, datadis.Definition),
 	}
 	if sandbox {
 		all = append(all, region(foobar.New, foobar.Definition))
