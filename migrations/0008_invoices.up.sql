@@ -41,6 +41,7 @@ CREATE TABLE invoices (
     advances      numeric,
     rounding      numeric,
     payable       numeric,
+    adjustments   numeric,
     energy        numeric,
     delivery_points text[],
     meter_ids     uuid[],

@@ -13,8 +13,9 @@ import (
 )
 
 type commands struct {
-	Push pushCommand `cmd:"" default:"withargs" help:"Pushed readings against a handler that COPYs a row for each."`
-	Bare bareCommand `cmd:"" hidden:""`
+	Push  pushCommand  `cmd:"" default:"withargs" help:"Pushed readings against a handler that COPYs a row for each."`
+	Costs costsCommand `cmd:"" help:"The cost page of a tenant against a join over a row for each reading."`
+	Bare  bareCommand  `cmd:"" hidden:""`
 }
 
 func main() {

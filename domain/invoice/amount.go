@@ -29,6 +29,9 @@ func (a Amount) Decimal() (d decimal.Decimal) {
 	return d
 }
 
+// Valid reports whether the amount is a decimal, or not stated.
+func (a Amount) Valid() bool { return a == "" || amountShape.MatchString(string(a)) }
+
 // plus adds b to a. The sum is not stated if neither is.
 func (a Amount) plus(b Amount) Amount {
 	if a == "" && b == "" {

@@ -46,7 +46,8 @@ type Document struct {
 	PeriodEnd   calendar.Date `json:"periodEnd,omitempty" doc:"Included"`
 	Currency    string        `json:"currency"`
 	Totals
-	Energy Amount `json:"energy,omitempty" doc:"The billed kWh, where the source states one figure"`
+	Adjustments Amount `json:"adjustments,omitempty" doc:"Charges less allowances on the whole invoice, by which net differs from its lines"`
+	Energy      Amount `json:"energy,omitempty" doc:"The billed kWh, where the source states one figure"`
 
 	DeliveryPoints []string    `json:"deliveryPoints" bun:",array" required:"false"`
 	MeterIDs       []uuid.UUID `json:"meterIds,omitempty" bun:"meter_ids,array" doc:"Meters chosen by a person, instead of matching the delivery points"`
@@ -135,7 +136,7 @@ func (d Document) Normalized() (Document, error) {
 	checks.Require(currencyShape.MatchString(d.Currency), "currency", "must be a code of three letters, such as EUR")
 	checks.Require(d.IssuedOn != "", "issuedOn", "must not be blank")
 	checkDates(&checks, "", map[string]calendar.Date{"issuedOn": d.IssuedOn, "dueOn": d.DueOn, "periodStart": d.PeriodStart, "periodEnd": d.PeriodEnd})
-	checkAmounts(&checks, "", d.each(), map[string]*Amount{"energy": &d.Energy})
+	checkAmounts(&checks, "", d.each(), map[string]*Amount{"energy": &d.Energy, "adjustments": &d.Adjustments})
 	for i := range d.Parts {
 		p, at := &d.Parts[i], fmt.Sprintf("parts[%d].", i)
 		checks.Text(at+"deliveryPoint", p.DeliveryPoint, 256)

@@ -99,6 +99,11 @@ func (s *Supplier) learn(p Party) bool {
 	return len(s.Keys) > len(before.Keys) || s.party() != before.party()
 }
 
+// KnownAs reports whether text is one of the supplier's names or numbers.
+func (s *Supplier) KnownAs(text string) bool {
+	return slices.ContainsFunc(Party{Name: text, VATID: text}.keys(), func(key string) bool { return slices.Contains(s.Keys, key) })
+}
+
 func (s *Supplier) party() Party { return Party{s.Name, s.VATID, s.RegistrationID} }
 
 // Label returns the name that pages show.

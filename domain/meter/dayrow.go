@@ -82,24 +82,37 @@ func encodeDay(series, day int64, samples []sample) dayRow {
 	return row
 }
 
+// runReader goes through the runs of a row's data. After next, the caller takes count values and moves at on to the run's end.
+type runReader struct {
+	data                               []byte
+	at, length, quality, places, count int64
+}
+
+func (r *runReader) next() bool {
+	if len(r.data) == 0 {
+		return false
+	}
+	r.at += r.value()
+	r.length, r.quality, r.places, r.count = r.value(), r.value(), r.value(), r.value()
+	return true
+}
+
+func (r *runReader) value() int64 {
+	value, n := binary.Varint(r.data)
+	if n <= 0 {
+		panic("meter: a day of readings is damaged")
+	}
+	r.data = r.data[n:]
+	return value
+}
+
 // appendSamples unpacks the row onto samples.
 func (r dayRow) appendSamples(samples []sample) []sample {
 	samples = slices.Grow(samples, int(r.count))
-	data := r.data
-	next := func() int64 {
-		value, n := binary.Varint(data)
-		if n <= 0 {
-			panic(fmt.Sprintf("meter: day %d of series %d is damaged", r.day, r.series))
-		}
-		data = data[n:]
-		return value
-	}
-	for at := r.start; len(data) > 0; {
-		at += next()
-		length, quality, places, count := next(), next(), next(), next()
-		for range count {
-			samples = append(samples, sample{span{at, at + length}, amount{next(), places}, quality})
-			at += length
+	for run := (runReader{data: r.data, at: r.start}); run.next(); {
+		for range run.count {
+			samples = append(samples, sample{span{run.at, run.at + run.length}, amount{run.value(), run.places}, run.quality})
+			run.at += run.length
 		}
 	}
 	return samples

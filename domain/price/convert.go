@@ -6,6 +6,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -47,7 +49,7 @@ func (s *Service) converter(ctx context.Context, t tenant.ID, series Series, cur
 	if !known {
 		return nil, fault.OnField(fault.Invalid, "currency", "%s has no rate to %.10q; it can be read in %v", series.Key, currency, series.Currencies(all))
 	}
-	fixings, err := rows(ctx, s.db.DB.DB, rates, calendar.Span{From: span.From.Add(-2 * rateLife), To: span.To.Add(rateLife)})
+	fixings, err := s.fixings(ctx, rates, span)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +64,35 @@ func (s *Service) converter(ctx context.Context, t tenant.ID, series Series, cur
 		p.Value, p.Provisional = p.Value.Mul(rate.Value), p.Provisional || rate.Provisional
 		return p, !rate.Void
 	}, nil
+}
+
+func (s *Service) fixings(ctx context.Context, rates Series, span calendar.Span) ([]row, error) {
+	return rows(ctx, s.db.DB.DB, rates, calendar.Span{From: span.From.Add(-2 * rateLife), To: span.To.Add(rateLife)})
+}
+
+// Exchange gives a day's rate from one currency to another, if one is known.
+type Exchange func(calendar.Date) (rate decimal.Decimal, known bool)
+
+// Exchange returns the rates within a span, by one of the series that List gave, in either direction. Without one, it is an Invalid fault.
+func (s *Service) Exchange(ctx context.Context, all []Series, from, to string, span calendar.Span) (Exchange, error) {
+	one := decimal.NewFromInt(1)
+	if from == to {
+		return func(calendar.Date) (decimal.Decimal, bool) { return one, true }, nil
+	}
+	rates, direct := rateFor(all, from, to)
+	if inverse, found := rateFor(all, to, from); !direct && found {
+		rates = inverse
+	} else if !direct {
+		return nil, fault.OnField(fault.Invalid, "currency", "%s cannot be converted to %.10q: there is no series of exchange rates between them", from, to)
+	}
+	fixings, err := s.fixings(ctx, rates, span)
+	return func(date calendar.Date) (decimal.Decimal, bool) {
+		rate := rateOn(fixings, rates.Days().At(date, "12:00"))
+		if !direct && !rate.Value.IsZero() {
+			rate.Value = one.DivRound(rate.Value, 30)
+		}
+		return rate.Value, !rate.Void
+	}, err
 }
 
 // rateOn returns the last fixing up to an instant; Void if there is none. It is
