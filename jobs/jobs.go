@@ -12,6 +12,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/file"
 	"github.com/busbar-energy/busbar/domain/invocation"
@@ -35,6 +36,7 @@ type Work struct {
 	Files        *file.Store
 	Invocations  *invocation.Service
 	ReadingFiles *readingfile.Service
+	Audits       *audit.Service
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -69,6 +71,9 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[readingfile.StepArgs]) error {
 		return work.ReadingFiles.Step(ctx, job.Args.ID)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[audit.StepArgs]) error {
+		return work.Audits.Step(ctx, job.Args.ID)
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
 	}))
@@ -81,6 +86,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 			permission.DataQueue:     {MaxWorkers: queueWorkers},
 			permission.BackfillQueue: {MaxWorkers: queueWorkers},
 			file.Queue:               {MaxWorkers: 2}, // each holds a whole file in memory
+			audit.Queue:              {MaxWorkers: 2},
 			delivery.Queue:           {MaxWorkers: queueWorkers},
 			invocation.Queue:         {MaxWorkers: queueWorkers},
 			connection.RunQueue:      {MaxWorkers: queueWorkers},

@@ -23,6 +23,8 @@ import (
 	"github.com/busbar-energy/busbar/connectors/supplier"
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/cost"
+	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/file"
@@ -82,6 +84,8 @@ type App struct {
 	Invocations  *invocation.Service
 	Pushes       *push.Service
 	ReadingFiles *readingfile.Service
+	Costs        *cost.Service
+	Audits       *audit.Service
 	Invoker      *invoker.Invoker
 	Kafka        *kafka.Connector
 	Jobs         *jobs.Runner
@@ -123,12 +127,14 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Pushes = push.NewService(push.Deps{
 		DB: o.DB, Meters: a.Meters, Connections: a.Connections, Sender: dexma.Sender{Invoker: a.Invoker}, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now,
 	})
+	a.Costs = cost.NewService(o.DB, a.Meters, a.Prices, a.Events, o.Now)
+	a.Audits = audit.NewService(audit.Deps{DB: o.DB, Queue: jobQueue, Events: a.Events, Invoices: a.Invoices, Costs: a.Costs, Log: o.Log, Now: o.Now})
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
 		Regions:   regions.connect(a.Invoker),
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
-	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter)
+	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter, a.Costs.MoveMeter)
 	a.Meters.OnDelete(a.Invoices.ReleaseMeter)
 	a.Kafka = kafka.New(a.Invoker, o.KafkaCustomizers, func() []delivery.Agent { return a.Deliveries.Agents }, o.Log)
 	a.Deliveries = delivery.NewService(delivery.Deps{
@@ -142,7 +148,8 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
 		ReadingFiles: a.ReadingFiles,
-		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep},
+		Audits:       a.Audits,
+		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep},
 		Prunes: []func(context.Context) error{
 			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},

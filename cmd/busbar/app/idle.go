@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/push"
@@ -26,6 +27,7 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 			UNION ALL SELECT FROM file_entries WHERE due_at <= ?0 UNION ALL SELECT FROM reading_uploads WHERE due_at <= ?0
 			UNION ALL SELECT FROM invocations WHERE due_at <= ?0 UNION ALL SELECT FROM schedules WHERE due_at <= ?0
 			UNION ALL SELECT FROM tenants WHERE `+push.Due+` OR id IN (?3)
+			UNION ALL SELECT FROM tenants WHERE `+audit.Due+`
 			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now()), a.Pushes.ForwardingDue()).Scan(ctx, &busy)
 		if err != nil || !busy {
 			return err

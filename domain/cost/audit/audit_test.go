@@ -1,0 +1,150 @@
+package audit_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/domain/cost"
+	"github.com/busbar-energy/busbar/domain/cost/audit"
+	"github.com/busbar-energy/busbar/domain/invoice"
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/testkit/hub"
+	"github.com/busbar-energy/busbar/internal/testkit/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+// site is a meter that uses 100 kWh a day, at 0.20 EUR for supply and 0.10 EUR for the grid, with 20% VAT.
+type site struct {
+	*hub.Hub
+	t *testing.T
+}
+
+func newSite(t *testing.T) site {
+	t.Helper()
+	s := site{hub.New(t), t}
+	id := s.read("2026-01-01", "2026-09-30", 100)
+	for kind, price := range map[cost.Kind]cost.Amount{cost.Supply: "0.2", cost.Grid: "0.1"} {
+		tariff, err := s.Costs.SaveTariff(t.Context(), s.A.ID, uuid.Nil, cost.Spec{Name: string(kind), Kind: kind, Currency: "EUR", ValidFrom: "2026-01-01", Price: price, VATRate: "20"})
+		require.NoError(t, err)
+		require.NoError(t, s.Costs.Apply(t.Context(), s.A.ID, nil, []cost.Assignment{{MeterID: id, TariffID: tariff.ID}}))
+	}
+	return s
+}
+
+func (s site) read(first, last calendar.Date, kWh int64) (id uuid.UUID) {
+	series := meter.Series{Meter: meter.Identity{Identifier: "site", EnergyType: meter.Electricity}, Quantity: meter.ActiveEnergy, Direction: meter.Consumption, Resolution: meter.P1D}
+	for day := first; day <= last; day = day.AddDays(1) {
+		series.Points = append(series.Points, meter.Point{Start: day.In(time.UTC), End: day.AddDays(1).In(time.UTC), Value: decimal.NewFromInt(kWh)})
+	}
+	require.NoError(s.t, s.DB.InTx(s.t.Context(), func(tx *postgres.Tx) error {
+		stored, err := s.Meters.Store(s.t.Context(), tx, s.A.ID, meter.FromFile, []meter.Series{series})
+		id = stored[0].MeterID
+		return err
+	}))
+	return id
+}
+
+// bill adds an invoice with a line of the same kWh for each text and price.
+func (s site) bill(number string, first, last calendar.Date, kWh int64, prices map[string]string, change ...func(*invoice.Document)) uuid.UUID {
+	d := invoice.Document{
+		Supplier: invoice.Party{Name: "Power"}, Number: number, IssuedOn: last.AddDays(5), PeriodStart: first, PeriodEnd: last, Currency: "EUR", DeliveryPoints: []string{"site"},
+	}
+	var net decimal.Decimal
+	for text, price := range prices {
+		amount := decimal.RequireFromString(price).Mul(decimal.NewFromInt(kWh))
+		d.Lines, net = append(d.Lines, invoice.Line{Text: text, Quantity: invoice.Amount(fmt.Sprint(kWh)), Unit: "kWh", Net: invoice.Money(amount)}), net.Add(amount)
+	}
+	d.Net, d.VAT = invoice.Money(net), invoice.Money(net.Mul(decimal.New(2, -1)))
+	for _, fn := range change {
+		fn(&d)
+	}
+	o := s.Invoices.Ingest(s.t.Context(), s.A.ID, invoice.Source{}, d)[0]
+	require.NoError(s.t, o.Err)
+	return o.ID
+}
+
+// open returns the open findings by amount, each as its invoice's number, its check and the money at stake.
+func (s site) open() (spelled []string, findings []audit.Finding) {
+	s.Settle()
+	for paging := (postgres.Paging{Limit: 2}); ; {
+		page, err := s.Audits.Findings(s.t.Context(), s.A.ID, audit.Filter{Status: audit.Open}, paging)
+		require.NoError(s.t, err)
+		for _, f := range page.Items {
+			inv, err := s.Invoices.Get(s.t.Context(), s.A.ID, f.InvoiceID)
+			require.NoError(s.t, err)
+			spelled, findings = append(spelled, fmt.Sprint(inv.Number, " ", f.Check, " ", f.AtStake)), append(findings, f)
+		}
+		if paging.After = page.Next; page.Next == "" {
+			require.NotContains(s.t, s.Logs.String(), "level=ERROR")
+			return spelled, findings
+		}
+	}
+}
+
+var both = map[string]string{"Energy": "0.2", "Network charge": "0.1"}
+
+func TestEachErrorIsFoundOnceAndNothingElse(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.bill("right", "2026-01-01", "2026-01-31", 3100, both)
+	s.bill("twin", "2026-01-01", "2026-01-31", 3100, both)
+	s.bill("energy", "2026-02-01", "2026-02-28", 3000, both)
+	s.bill("price", "2026-03-01", "2026-03-31", 3100, map[string]string{"Energy": "0.22", "Grid": "0.1"})
+	s.bill("gap", "2026-04-11", "2026-04-30", 2000, both)
+	s.bill("overlap", "2026-04-26", "2026-05-31", 3600, both)
+	s.bill("supply only", "2026-06-01", "2026-06-30", 3000, map[string]string{"Silová elektřina": "0.2"})
+	s.bill("grid only", "2026-06-01", "2026-06-30", 3000, map[string]string{"Distribuce": "0.1"})
+	s.bill("totals", "2026-07-01", "2026-07-31", 3100, both, func(d *invoice.Document) { d.Lines = d.Lines[:1:1]; d.Lines[0].Text, d.Lines[0].Net = "July", "900" })
+	s.bill("vat", "2026-08-01", "2026-08-31", 3100, both, func(d *invoice.Document) { d.VAT = "232.50" })
+	got, findings := s.open()
+	require.Equal(t, []string{
+		"vat overdue -1162.50", "twin duplicate 1116.00", "gap period -360.00", "overlap period 180.00",
+		"price amount 74.40", "energy energy 72.00", "vat amount 46.50", "totals totals 36.00",
+	}, got)
+	require.Equal(t, "3000 kWh 2800 kWh", findings[5].Billed+" "+findings[5].Expected)
+
+	_, err := s.Audits.Settle(t.Context(), s.B.ID, []uuid.UUID{findings[1].ID}, audit.Dismissed, "")
+	require.NoError(t, err)
+	_, err = s.Audits.Settle(t.Context(), s.A.ID, []uuid.UUID{findings[4].ID, findings[6].ID}, audit.Dismissed, "Agreed by phone")
+	require.NoError(t, err)
+	s.read("2026-02-01", "2026-02-01", 300)
+	s.bill("late", "2026-04-01", "2026-04-10", 1000, both)
+	s.bill("september", "2026-09-01", "2026-09-30", 3000, both)
+	tolerances, err := s.Audits.Tolerances(t.Context(), s.A.ID)
+	require.NoError(t, err)
+	tolerances.Amount = "40"
+	require.NoError(t, s.Audits.SetTolerances(t.Context(), s.A.ID, tolerances))
+	got, _ = s.open()
+	require.Equal(t, []string{"twin duplicate 1116.00", "overlap period 180.00"}, got)
+	require.Equal(t, 8, s.Count("events WHERE type = 'finding.opened'"))
+}
+
+func TestTooLittleDataIsNoFinding(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for cause, id := range map[string]uuid.UUID{
+		"cover only 50% of the period": s.bill("1", "2026-09-21", "2026-10-10", 5000, both),
+		"has no such tariff":           s.bill("2", "2026-09-01", "2026-09-20", 2000, map[string]string{"Energy": "0.2", "Energy tax": "0.5"}),
+		"states no period":             s.bill("3", "", "2026-03-01", 7, both),
+		"EUR cannot be converted to":   s.bill("4", "2026-08-01", "2026-08-31", 3100, both, func(d *invoice.Document) { d.Currency = "USD" }),
+		"It matches no meter":          s.bill("5", "2026-01-01", "2026-01-31", 9, both, func(d *invoice.Document) { d.DeliveryPoints = nil }),
+	} {
+		s.Settle()
+		report, err := s.Audits.Report(t.Context(), s.A.ID, id)
+		require.NoError(t, err)
+		amount := report.Verdicts[slices.IndexFunc(report.Verdicts, func(v audit.Verdict) bool { return v.Check == audit.Price })]
+		require.Equal(t, audit.CannotCheck, amount.Result, cause)
+		require.Contains(t, amount.Explanation, cause)
+	}
+	got, _ := s.open()
+	require.Empty(t, got)
+}
