@@ -99,7 +99,7 @@ func (d *Demo) Fill(ctx context.Context, a *app.App, store app.Store, peers *Pee
 	}
 	first, err := d.tenant(ctx, a, FirstTenant, &d.APIKey)
 	if err == nil {
-		err = peers.connect(ctx, a, first)
+		err = errors.Join(peers.connect(ctx, a, first), registerAtEnedis(ctx, a))
 	}
 	if err != nil {
 		return err
@@ -127,6 +127,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	}
 	if err := fillSuppliers(ctx, a, first); err != nil {
 		return fmt.Errorf("suppliers: %w", err)
+	}
+	if err := fillEnedis(ctx, a, first); err != nil {
+		return fmt.Errorf("consent at Enedis: %w", err)
 	}
 	need, err := fillConsents(ctx, a, first)
 	if err != nil {
