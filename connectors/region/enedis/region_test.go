@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
@@ -17,11 +18,16 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
 
+func connect(t *testing.T, h *hub.Hub) uuid.UUID {
+	t.Helper()
+	require.NoError(t, h.Sandbox.Enedis.Register(h.Permissions.CallbackURL(standin.Provider)))
+	return h.A.Connect(standin.Provider, "Enedis", demo.EnedisConnection().Values)
+}
+
 func start(t *testing.T) *hub.Hub {
 	t.Helper()
 	h := hub.New(t)
-	h.A.Connect(standin.Provider, "Enedis", demo.EnedisConnection().Values)
-	require.NoError(t, h.Sandbox.Enedis.Register(h.Permissions.CallbackURL(standin.Provider)))
+	connect(t, h)
 	return h
 }
 
@@ -111,4 +117,20 @@ func TestAGuessedAuthorisationFetchesNothing(t *testing.T) {
 		require.Zero(t, p.AcceptedAt, guess)
 		require.Equal(t, guess == "1000000000001", p.Doubt != "", guess)
 	}
+}
+
+func TestALateCurveIsPreferredToItsDailyValue(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	// One half hour's hole stays a hole, and yesterday comes late.
+	h.Sandbox.Enedis.Withhold(time.Date(2026, 11, 5, 12, 0, 0, 0, time.UTC), time.Date(2026, 11, 5, 12, 30, 0, 0, time.UTC))
+	h.Sandbox.Enedis.Withhold(time.Date(2026, 11, 8, 23, 0, 0, 0, time.UTC), hub.Epoch)
+	p := share(t, h, "10000000000010", hub.Spec("-P5D", "-P1D"))
+	require.Equal(t, map[string]int{"consumption PT30M": 4*48 - 1}, stored(t, h, p))
+	for _, r := range h.Sandbox.Requests(standin.Provider) {
+		require.NotContains(t, r.Path, "quotidienne")
+	}
+	h.Sandbox.Enedis.Release()
+	h.Advance(time.Hour)
+	require.Equal(t, map[string]int{"consumption PT30M": 5 * 48}, stored(t, h, load(t, h, p)))
 }
