@@ -8,6 +8,5 @@ CREATE UNIQUE INDEX connections_loans ON connections (lent_by, tenant_id) WHERE 
 CREATE TABLE logos (
     tenant_id  uuid PRIMARY KEY REFERENCES tenants,
     id         uuid NOT NULL UNIQUE,
-    media_type text NOT NULL,
-    content    bytea NOT NULL
+    png        bytea NOT NULL
 );

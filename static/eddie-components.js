@@ -1,5 +1,5 @@
 // <eddie-connect-button>. The server renders its dialog (views/page/dialog.templ); see docs/connect-button.md.
-import { emit, find, fragment, home, listOf } from "./eddie-shared.js";
+import { emit, find, fragment, home, listOf, say, textsIn } from "./eddie-shared.js";
 
 /** @import {Notification, StatusMessage} from "./eddie-shared.js" */
 
@@ -21,9 +21,9 @@ styles.replaceSync(`
 const frame = `
   <button id="open" aria-haspopup="dialog" disabled>
     <slot name="icon"><svg width="18" height="18" viewBox="0 0 24 24" fill="currentColor" aria-hidden="true"><path d="M14 1 4 14h7l-1 9 10-13h-7z"/></svg></slot>
-    <slot>Connect with EDDIE</slot>
+    <slot id="label">Connect with EDDIE</slot>
   </button>
-  <dialog class="embedded plain card" aria-labelledby="title" lang="en"><div class="stack p-5 sm:p-8"></div></dialog>`;
+  <dialog class="embedded plain card" aria-labelledby="title"><div class="stack p-5 sm:p-8"></div></dialog>`;
 
 class ConnectButton extends HTMLElement {
   static observedAttributes = [...handedOn, "core-url", "permission-administrator"];
@@ -92,6 +92,8 @@ class ConnectButton extends HTMLElement {
       if (!this.getAttribute("connection-id")?.trim()) throw new Error("connection-id is missing");
       const query = new URLSearchParams(["data-need-id", "permission-administrator"].map((name) => [name, this.getAttribute(name) ?? ""]));
       find(this.#dialog, "div").innerHTML = await fragment(this.#root, this.#core, `${this.#core}/lib/dialog?${query}`, signal);
+      find(this.#root, "#label").textContent = say(this.#root, "Connect with EDDIE");
+      this.#dialog.lang = textsIn(this.#root).lang;
       this.#button.disabled = false;
       this.#view("need");
     } catch (error) {
@@ -153,7 +155,7 @@ class ConnectButton extends HTMLElement {
       const module = await import(`${base}/ce.js`);
       if (!customElements.get(tag)) customElements.define(tag, module.default);
     } catch {
-      return this.#notify({ title: "That did not work", message: "Check your internet connection and reload this page.", variant: "danger" });
+      return this.#notify({ title: say(this.#root, "That did not work"), message: say(this.#root, "Check your internet connection and reload this page."), variant: "danger" });
     }
     if (signal.aborted || !option.isConnected || !option.selected) return;
     const element = document.createElement(tag);
@@ -184,7 +186,7 @@ class ConnectButton extends HTMLElement {
   #onStatus(event) {
     const { permissionId, status, message } = event.detail;
     if (status === "CREATED") find(this.#root, "#choice").hidden = find(this.#root, "#notification").hidden = true;
-    if (status === "INVALID") find(this.#root, "#reason").textContent = message;
+    if (status === "INVALID") find(this.#root, "#reason").textContent = say(this.#root, message);
     if (status === "SENT_TO_PERMISSION_ADMINISTRATOR" && this.#outcomes.delete(permissionId)) this.#view("request"); // a retry got through
     if (this.#root.querySelector(`[data-view="${status}"]`)) {
       this.#outcomes.set(permissionId, status);

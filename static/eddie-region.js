@@ -1,5 +1,5 @@
 // The element of every region: it shows the region's server-rendered form, makes the request, and reports its statuses.
-import { emit, find, fragment, home, listOf, request } from "./eddie-shared.js";
+import { emit, find, fragment, home, listOf, request, say } from "./eddie-shared.js";
 
 /** @import {StatusMessage} from "./eddie-shared.js" */
 
@@ -111,13 +111,17 @@ export class RegionElement extends HTMLElement {
   /** Reports an error, with fields called by their labels. @param {Error} error @param {AbortSignal} signal */
   #fail(error, signal) {
     if (signal.aborted) return;
-    let message = error.cause ? error.message : "Check your internet connection and try again.";
-    for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (this.#root.querySelectorAll("[name]"))) {
-      const faulty = message.includes(`${input.name}:`);
-      input.ariaInvalid = String(faulty);
-      if (faulty) input.focus();
-      message = message.replace(`${input.name}:`, input.labels?.[0].textContent ?? "");
+    const lines = (error.cause ? error.message : "Check your internet connection and try again.").split("\n").map((line) => say(this.#root, line));
+    for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (this.#root.querySelectorAll("input[name], select[name]"))) {
+      const prefix = `${input.name}: `;
+      input.ariaInvalid = "false";
+      for (const [i, line] of lines.entries()) {
+        if (!line.startsWith(prefix)) continue;
+        lines[i] = `${input.labels?.[0].textContent}: ${say(this.#root, line.slice(prefix.length))}`;
+        input.ariaInvalid = "true";
+        input.focus();
+      }
     }
-    emit(this, "eddie-notification", { title: "That did not work", message, variant: "danger" });
+    emit(this, "eddie-notification", { title: say(this.#root, "That did not work"), message: lines.join("\n"), variant: "danger" });
   }
 }

@@ -21,6 +21,15 @@ export const listOf = (element, name) => element.getAttribute(name)?.match(/[^,\
 /** An element that is known to be there. @param {ParentNode} root @param {string} selector */
 export const find = (root, selector) => /** @type {HTMLElement} */ (root.querySelector(selector));
 
+/** The element by which a server-rendered fragment hands on its language and translations. @param {ParentNode} root */
+export const textsIn = (root) => find(root, "[data-texts]");
+
+/** Translates a text; English stands in where there is no translation. @param {ParentNode} root @param {string} text @returns {string} */
+export function say(root, text) {
+  const texts = new Map(Object.entries(JSON.parse(textsIn(root)?.dataset.texts ?? "{}") ?? {}));
+  return texts.get(text) ?? texts.get(text.charAt(0).toUpperCase() + text.slice(1).replace(/\.?$/, ".")) ?? text;
+}
+
 /** Fetches, and throws an error with a line for each of the reply's messages unless it succeeded. @param {string} url @param {RequestInit} init */
 export async function request(url, init) {
   const reply = await fetch(url, { credentials: "omit", ...init });

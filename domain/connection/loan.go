@@ -58,7 +58,7 @@ func (s *Service) Lend(ctx context.Context, id uuid.UUID, to tenant.ID) (loan Co
 			return fault.New(fault.Conflict, "only a grid connection can be lent")
 		}
 		if known, err := tx.NewSelect().Table("tenants").Where("id = ? AND id <> ?", to, tenant.Installation).Exists(ctx); err != nil || !known {
-			return cmp.Or(err, fault.OnField(fault.Invalid, "borrower", "must name a tenant"))
+			return cmp.Or(err, fault.OnField(fault.Invalid, "tenant", "must name a tenant"))
 		}
 		err := tx.NewSelect().Model(&loan).Where("lent_by = ? AND tenant_id = ?", id, to).For("NO KEY UPDATE").Scan(ctx)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -68,7 +68,7 @@ func (s *Service) Lend(ctx context.Context, id uuid.UUID, to tenant.ID) (loan Co
 		}
 		loan.Enabled, loan.Withdrawn = true, false
 		if _, err := tx.NewInsert().Model(&loan).On("CONFLICT (id) DO UPDATE").Exec(ctx); postgres.IsDuplicate(err) {
-			return fault.OnField(fault.Conflict, "borrower", "this tenant has a connection named %q; rename one of the two", loan.Name)
+			return fault.OnField(fault.Conflict, "tenant", "this tenant has a connection named %q; rename one of the two", loan.Name)
 		} else if err != nil {
 			return fmt.Errorf("store a loan: %w", err)
 		}

@@ -148,7 +148,7 @@ func (s *Service) Notify(ctx context.Context, regionID string, via uuid.UUID, bo
 	}
 	_, err = s.deps.DB.ExecContext(ctx, `
 		UPDATE permissions SET due_at = ?0, notified_at = ?0
-		WHERE via = ?1 AND region_id = ?2 AND reference = ANY(?3) AND reference <> '' AND status = ?4 AND due_at > ?0
+		WHERE via IN (SELECT id FROM connections WHERE ?1 IN (id, lent_by)) AND region_id = ?2 AND reference = ANY(?3) AND reference <> '' AND status = ?4 AND due_at > ?0
 		AND (notified_at IS NULL OR notified_at < ?5)`, s.now(), via, regionID, pgdialect.Array(references), Accepted, s.now().Add(-soonestRecheck))
 	return err
 }

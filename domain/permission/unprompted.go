@@ -69,8 +69,8 @@ func (s *Service) lookAgain(a Access) result {
 	}
 }
 
-// revisit is Callback for an Unprompted region.
-func (s *Service) revisit(ctx context.Context, regionID, state string) (permissions []Permission, err error) {
+// Standing returns the permissions of a callback's state as they stand, and prompts no look.
+func (s *Service) Standing(ctx context.Context, regionID, state string) (permissions []Permission, err error) {
 	err = s.deps.DB.NewSelect().Model(&permissions).Where("region_id = ? AND customer <> ?", regionID, Erased).Order("id").
 		Where("id IN (SELECT permission_id FROM permission_tickets WHERE token_hash = ? AND (expires_at <= ?) IS NOT TRUE)", secret.Hash(state), s.now()).Scan(ctx)
 	if err != nil {
@@ -78,6 +78,15 @@ func (s *Service) revisit(ctx context.Context, regionID, state string) (permissi
 	}
 	if len(permissions) == 0 {
 		return nil, errNoSuchRequest
+	}
+	return permissions, nil
+}
+
+// revisit is Callback for an Unprompted region.
+func (s *Service) revisit(ctx context.Context, regionID, state string) ([]Permission, error) {
+	permissions, err := s.Standing(ctx, regionID, state)
+	if err != nil {
+		return nil, err
 	}
 	for _, p := range permissions {
 		if _, err := s.Prompt(ctx, regionID, p.ID); err != nil {

@@ -28,7 +28,8 @@ type Tenant struct {
 	ID        ID `bun:",pk"`
 	Name      string
 	CreatedAt time.Time
-	Origins   []string `bun:",array,nullzero"` // the web sites that may embed its connect button
+	Origins   []string  `bun:",array,nullzero"` // the web sites that may embed its connect button
+	LogoID    uuid.UUID `bun:",scanonly"`       // zero without a logo; only Get sets it
 }
 
 // Service is the way to tenants, users and keys.
@@ -66,7 +67,7 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string, admi
 
 // Get returns a tenant.
 func (s *Service) Get(ctx context.Context, id ID) (t Tenant, err error) {
-	err = s.db.NewSelect().Model(&t).Where("id = ?", id).Scan(ctx)
+	err = s.db.NewSelect().Model(&t).ColumnExpr("tenant.*, (SELECT id FROM logos WHERE tenant_id = tenant.id) AS logo_id").Where("id = ?", id).Scan(ctx)
 	return t, postgres.Found(err, "tenant")
 }
 

@@ -77,6 +77,9 @@ func (p connectionPages) view(r *request, c connection.Connection) (v page.Conne
 	if v.Provider, err = p.connections.Provider(r.ctx, c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
 		v.CallbackURL = p.permissions.CallbackURL(c.ProviderID)
 	}
+	if c.Lent() {
+		v.Provider.Fields = nil
+	}
 	if err != nil || v.Provider.Category != connection.Destination {
 		return v, err
 	}

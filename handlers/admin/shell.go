@@ -50,6 +50,7 @@ var menu = []struct {
 	{"Access", []menuItem{
 		{admins, "Users", "/users", kit.IconUsers},
 		{members, "Connect button", "/button", kit.IconPlug},
+		{admins, "Logo", "/brand", kit.IconBuilding},
 		{editors, "API keys", "/keys", kit.IconKey},
 		{users, "API", "/api-docs", kit.IconBook},
 	}},

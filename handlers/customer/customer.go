@@ -16,6 +16,7 @@ import (
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/views/kit"
+	"github.com/busbar-energy/busbar/views/lang"
 	"github.com/busbar-energy/busbar/views/page"
 )
 
@@ -27,45 +28,52 @@ type pages struct {
 // Register adds the consent, callback and sharing pages, and the route for utilities' notifications, which has no token and so gets limit.
 func Register(e *echo.Echo, tenants *tenant.Service, permissions *permission.Service, limit echo.MiddlewareFunc) {
 	p := pages{tenants, permissions}
-	e.Match([]string{http.MethodGet, http.MethodPost}, "/consent/:token", p.consent)
-	e.GET("/sharing/:token", p.sharing)
+	e.Match([]string{http.MethodGet, http.MethodPost}, "/consent/:token", p.consent, web.Translated)
+	e.GET("/sharing/:token", p.sharing, web.Translated)
 	e.POST("/sharing/:token", func(c echo.Context) error {
 		if err := permissions.Withdraw(c.Request().Context(), c.Param("token"), web.ID(c.FormValue("permission"))); err != nil {
 			return err
 		}
 		return c.Redirect(http.StatusSeeOther, c.Request().URL.Path)
-	})
+	}, web.Translated)
+	e.GET("/logos/:token", p.logo)
 	e.POST("/region-connectors/:region/notifications/:connection", p.notification, limit)
-	e.GET("/region-connectors/:region/authorization-callback", p.callback)
-	e.GET("/region-connectors/:region/permission-request/callback", p.callback)
+	e.Match([]string{http.MethodGet, http.MethodPost}, "/region-connectors/:region/authorization-callback", p.callback, web.Translated)
+	e.GET("/region-connectors/:region/permission-request/callback", p.callback, web.Translated)
 }
 
 func (p pages) consent(c echo.Context) error {
 	ctx := c.Request().Context()
 	proposal, closed := p.permissions.OpenLink(ctx, c.Param("token"))
 	if fault.KindOf(closed) == fault.NotFound {
-		return web.Render(c, http.StatusNotFound, page.ConsentClosed("", false))
+		return web.Render(c, http.StatusNotFound, page.ConsentClosed(kit.Brand{}, false))
 	} else if closed != nil && web.Status(closed) == 0 {
 		return closed
 	}
-	company, err := p.tenants.Get(ctx, proposal.Link.TenantID)
+	company, err := p.brand(ctx, proposal.Link.TenantID)
 	switch {
 	case err != nil:
 		return err
 	case errors.Is(closed, permission.ErrAnswered):
-		return web.Render(c, http.StatusOK, page.ConsentClosed(company.Name, true))
+		return web.Render(c, http.StatusOK, page.ConsentClosed(company, true))
 	case closed != nil:
-		return web.Render(c, web.Status(closed), page.ConsentClosed(company.Name, false))
+		return web.Render(c, web.Status(closed), page.ConsentClosed(company, false))
 	}
 
-	view, status := page.ConsentView{Proposal: proposal, Company: company.Name, Action: c.Request().URL.Path}, http.StatusOK
+	view, status := page.ConsentView{Proposal: proposal, Company: company, Action: c.Request().URL.Path}, http.StatusOK
 	if len(proposal.Offers) == 1 {
 		view.Form = kit.Form{Values: url.Values{"utility": {proposal.Offers[0].Connection.ID.String()}}}
 	}
 	if c.Request().Method == http.MethodPost {
+		view.Form = kit.Form{Values: url.Values{"utility": {c.FormValue("utility")}}}
+	}
+	offer, chosen := view.Chosen()
+	if ownStepNext := chosen && page.HasOwnStep(offer) && c.FormValue("choosing") != ""; c.Request().Method == http.MethodPost && !ownStepNext {
 		values := connection.Values{}
-		for _, f := range view.Fields() {
-			values[f.Name] = c.FormValue(f.Name)
+		for _, f := range offer.Region.Fields {
+			if values[f.Name] = c.FormValue(f.Name); !f.Secret() {
+				view.Form.Values.Set(f.Name, values[f.Name])
+			}
 		}
 		destination, err := p.permissions.Choose(ctx, proposal, web.ID(c.FormValue("utility")), values)
 		if err == nil {
@@ -74,16 +82,56 @@ func (p pages) consent(c echo.Context) error {
 		if status = web.Status(err); status == 0 {
 			return err
 		}
-		view.Form = web.Refused(c.Request().Form, err)
+		view.Form = refused(ctx, view.Form.Values, err)
 	}
 	// Browsers hold every redirect after a form to form-action, and a utility may pass customers on to its sign-in host.
 	web.SetPolicy(c, append(proposal.Destinations(), "https:")...)
 	return web.Render(c, status, page.Consent(view))
 }
 
+// refused is web.Refused in the customer's language.
+func refused(ctx context.Context, values url.Values, err error) kit.Form {
+	form := web.Refused(values, err)
+	form.Error = lang.T(ctx, form.Error)
+	for name, message := range form.Errors {
+		form.Errors[name] = lang.T(ctx, message)
+	}
+	return form
+}
+
+func (p pages) brand(ctx context.Context, t tenant.ID) (kit.Brand, error) {
+	company, err := p.tenants.Get(ctx, t)
+	return page.BrandOf(company, ""), err
+}
+
+func (p pages) logo(c echo.Context) error {
+	picture, err := p.tenants.Logo(c.Request().Context(), web.ID(c.Param("token")))
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderCacheControl, "public, max-age=86400")
+	return c.Blob(http.StatusOK, "image/png", picture)
+}
+
+// undecided reports whether the customer still has to accept.
+func undecided(p permission.Permission) bool { return p.Status.Waiting() && !p.Held() }
+
+// answers returns the permissions of a callback. The waiting page's own looks only read, so that an open tab uses up no quota.
+func (p pages) answers(c echo.Context, looking bool) ([]permission.Permission, error) {
+	if looking {
+		return p.permissions.Standing(c.Request().Context(), c.Param("region"), c.QueryParam("state"))
+	}
+	return p.permissions.Callback(c.Request().Context(), c.Param("region"), c.QueryParams())
+}
+
 func (p pages) callback(c echo.Context) error {
 	ctx := c.Request().Context()
-	answered, err := p.permissions.Callback(ctx, c.Param("region"), c.QueryParams())
+	var info permission.RegionInfo
+	if region, err := p.permissions.Region(c.Param("region")); err == nil {
+		info = region.Info()
+	}
+	looking := info.Unprompted && c.Request().Header.Get("HX-Request") != ""
+	answered, err := p.answers(c, looking)
 	if fault.KindOf(err) == fault.NotFound {
 		return web.Render(c, http.StatusOK, page.Callback(page.CallbackView{}))
 	} else if err != nil {
@@ -91,6 +139,17 @@ func (p pages) callback(c echo.Context) error {
 	}
 	first := answered[0]
 	view := page.CallbackView{Permission: first}
+	if info.Unprompted && undecided(first) {
+		if looking {
+			return c.NoContent(http.StatusNoContent)
+		}
+		view.Wait = &page.Wait{Guidance: info.Guidance, Self: c.Request().URL.RequestURI(), Pressed: c.Request().Method == http.MethodPost}
+		if portal, err := p.permissions.Portal(ctx, first); err != nil {
+			return err
+		} else if portal != nil {
+			view.Wait.Portal = portal.String()
+		}
+	}
 	if view.Company, view.Shares, err = p.describe(ctx, first.TenantID, answered); err != nil {
 		return err
 	}
@@ -102,15 +161,15 @@ func (p pages) callback(c echo.Context) error {
 	return web.Render(c, http.StatusOK, page.Callback(view))
 }
 
-// describe returns the tenant's name, and each permission with its need.
-func (p pages) describe(ctx context.Context, t tenant.ID, permissions []permission.Permission) (string, []page.Share, error) {
-	company, err := p.tenants.Get(ctx, t)
+// describe returns the tenant's name and logo, and each permission with its need.
+func (p pages) describe(ctx context.Context, t tenant.ID, permissions []permission.Permission) (kit.Brand, []page.Share, error) {
+	company, err := p.brand(ctx, t)
 	shares := make([]page.Share, len(permissions))
 	for i := 0; i < len(shares) && err == nil; i++ {
 		shares[i].Permission = permissions[i]
 		shares[i].Need, err = p.permissions.Need(ctx, t, permissions[i].NeedID)
 	}
-	return company.Name, shares, err
+	return company, shares, err
 }
 
 func (p pages) sharing(c echo.Context) error {

@@ -66,8 +66,8 @@ func (p Public) Register(e *echo.Echo) {
 		"/european-masterdata/api/metered-data-administrators":          masterData(p, toDataAdministrator),
 		"/european-masterdata/api/metered-data-administrators/:company": masterData(p, toDataAdministrator),
 
-		"/lib/dialog":                     p.dialog,
-		"/region-connectors/:region/form": p.form,
+		"/lib/dialog":                     web.Translated(p.dialog),
+		"/region-connectors/:region/form": web.Translated(p.form),
 	} {
 		route(http.MethodGet, path, handle)
 	}

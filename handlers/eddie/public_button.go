@@ -59,7 +59,7 @@ func (p Public) dialog(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return web.Render(c, http.StatusOK, page.ButtonDialog(page.DialogView{Company: company.Name, Needs: needs, Offers: offers, Today: p.Permissions.Today()}))
+	return web.Render(c, http.StatusOK, page.ButtonDialog(page.DialogView{Company: page.BrandOf(company, p.PublicURL), Needs: needs, Offers: offers, Today: p.Permissions.Today()}))
 }
 
 // form renders the content of a region's element.
@@ -69,5 +69,5 @@ func (p Public) form(c echo.Context) error {
 		return err
 	}
 	_, sends := region.(permission.Sender)
-	return web.Render(c, http.StatusOK, page.RegionForm(region.Info().Fields, sends))
+	return web.Render(c, http.StatusOK, page.RegionForm(region.Info(), sends))
 }

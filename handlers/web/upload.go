@@ -71,3 +71,15 @@ func streamedFiles(req *http.Request, take func(string, io.ReadCloser) error) er
 		}
 	}
 }
+
+// OneFile returns the only uploaded file of the field "file". Of one larger than limit, it returns limit+1 bytes.
+func OneFile(req *http.Request, limit int64) (file []byte, err error) {
+	err = EachFile(req, limit, func(_ string, data []byte) error {
+		if file != nil {
+			return fault.OnField(fault.Invalid, "file", "send one file at a time")
+		}
+		file = data
+		return nil
+	})
+	return file, err
+}

@@ -42,6 +42,8 @@ func (a *App) routes() *echo.Echo {
 	v1.Schedules(a.Invocations)
 	v1.Events(a.Events)
 	v1.Origins(a.Tenants)
+	v1.Brand(a.Tenants)
+	v1.Loans(a.Connections, a.Tenants)
 
 	site := admin.New(e, a.Tenants, a.Key, a.PublicURL)
 	site.SignIn()
@@ -70,6 +72,8 @@ func (a *App) routes() *echo.Echo {
 	site.Users()
 	site.Keys()
 	site.Button(a.Permissions)
+	site.Brand()
+	site.Loans(a.Connections)
 	site.Tenants()
 	site.APIDocs(v1.OpenAPI())
 	return e

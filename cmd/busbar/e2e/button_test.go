@@ -91,7 +91,7 @@ func TestButtonOnAnotherOrigin(t *testing.T) {
 	require.Equal(t, "false", disabled())
 	b.Click("Continue")
 	b.Click("Create the request")
-	b.WaitText("Metering point does not have the right form")
+	b.WaitText("Metering point: does not have the right form")
 	b.Audit("button-form")
 	b.Fill("Metering point", "12345678")
 	h.Fault(foobar.Provider, sandbox.Fault{Mode: sandbox.RateLimited, RetryAfter: time.Minute})
