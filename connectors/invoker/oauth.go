@@ -49,6 +49,13 @@ func (i *Invoker) Exchange(ctx context.Context, target *connection.Target, subje
 		url.Values{"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {redirectURI}})
 }
 
+// Refresh trades a customer's refresh token, issued elsewhere, for a token. The caller stores it.
+func (i *Invoker) Refresh(ctx context.Context, target *connection.Target, subject uuid.UUID, refresh string) (connection.Token, error) {
+	token, err := i.requestToken(ctx, target, subject, "refresh token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {refresh}})
+	token.Refresh = cmp.Or(token.Refresh, refresh)
+	return token, err
+}
+
 // currentToken returns the token of an owner, a permission or the connection itself, renewed if
 // it is stale. Only one process renews it at a time, as a refresh token may be good for one use only.
 func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, req Request, owner uuid.UUID, refused string) (token connection.Token, err error) {

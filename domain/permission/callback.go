@@ -97,6 +97,8 @@ func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 		return decideAs(Invalid, err.Error()), nil
 	case errors.Is(err, ErrDeclined), errors.Is(err, ErrRevoked):
 		return decideAs(Rejected, ""), nil
+	case errors.Is(err, ErrUndecided) && p.Imported():
+		return decideAs(Invalid, "The utility has no such consent."), nil
 	case errors.Is(err, ErrUndecided) && region.Info().Unprompted:
 		return s.lookAgain(access), nil
 	case errors.Is(err, ErrUndecided):
@@ -120,6 +122,9 @@ func (s *Service) takeGrant(ctx context.Context, c *change, access Access, grant
 	c.Reference, c.Account = fault.Storable(grant.Reference), s.deps.Connections.AccountID(access.Target)
 	if s.info(c.RegionID).SharedAccess {
 		c.MeteringPoint = fault.Storable(cmp.Or(grant.MeteringPoint, access.Input.typedPoint()))
+		if c.Imported() {
+			grant.Since = importedSince(access.Target)
+		}
 		if c.Doubt, err = s.doubt(ctx, c, grant); err != nil || c.Doubt != "" {
 			c.DueAt, c.Failures, c.Problem = c.now.Add(ApprovalWait), 0, ""
 			return err

@@ -40,6 +40,9 @@ type Permission struct {
 	Account       uuid.UUID `bun:",nullzero"` // the account at the administrator, which tenants can share
 	MeteringPoint string    // in a region with SharedAccess
 	Doubt         Doubt     // why it waits, or once waited, for approval; never for the customer's eyes
+
+	FormerID  string    // an imported permission's id in the system that it came from
+	ImportKey uuid.UUID `bun:",nullzero"` // a digest of the row that it was imported from
 }
 
 // Terms are what a request is about. They are fixed when it is made.

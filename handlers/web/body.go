@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
@@ -27,6 +28,8 @@ func BodyLimit(route string) int64 {
 	switch {
 	case route == "/trends":
 		return MaxTrends
+	case strings.HasSuffix(route, "/permissions/import"):
+		return permission.MaxImportSize + MaxBody // small enough that a form's file, which holds tokens, is never spilled to disk
 	case strings.HasSuffix(route, "/import"):
 		return MaxUpload
 	case strings.Contains(route, "/invoices") && invoiceRoute.MatchString(route):

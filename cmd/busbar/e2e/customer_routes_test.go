@@ -7,8 +7,8 @@ func init() {
 		"GET /logos/:token": {},
 		"POST /region-connectors/:region/authorization-callback": {},
 
-		"GET /permissions/import": {access: admin},
-		"POST /permissions/import": {access: admin},
+		"GET /permissions/import":     {access: admin},
+		"POST /permissions/import":    {access: admin},
 		"POST /v1/permissions/import": {access: writeKey},
 
 		"GET /brand":            {access: admin},
@@ -25,4 +25,3 @@ func init() {
 		"POST /v1/external-connectors/:id/withdraw": {access: operatorKey, record: aConnection},
 	})
 }
-

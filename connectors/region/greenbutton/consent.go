@@ -55,7 +55,7 @@ func (*Region) ReadAnswer(query url.Values) (permission.Status, string) {
 
 // Confirm trades the code for a token, and checks what was granted: customers can edit the scope.
 func (r *Region) Confirm(ctx context.Context, a permission.Access, query url.Values) (permission.Grant, error) {
-	token, err := r.invoker.Exchange(ctx, a.Target, a.Permission.ID, query.Get("code"), a.CallbackURL)
+	token, err := r.token(ctx, a, query)
 	grant := permission.Grant{Token: token, Reference: idIn(token.Extra["resourceURI"], "Subscription")}
 	switch {
 	case invoker.GrantGone(err):

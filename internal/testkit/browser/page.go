@@ -213,3 +213,9 @@ func call(function, argument string) string {
 	quoted, _ := json.Marshal(argument) // A string always marshals.
 	return function + "(" + string(quoted) + ")"
 }
+
+// Speak sets the language that later requests ask for.
+func (p *Page) Speak(language string) {
+	_, err := .SetExtraHeaders([]string{"Accept-Language", language})
+	p.check(err, "speak "+language)
+}

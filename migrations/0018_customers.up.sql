@@ -10,3 +10,9 @@ CREATE TABLE logos (
     id         uuid NOT NULL UNIQUE,
     png        bytea NOT NULL
 );
+
+-- What an imported permission was called before, and a digest of its row by which a repeat is recognised.
+ALTER TABLE permissions
+    ADD former_id  text NOT NULL DEFAULT '',
+    ADD import_key uuid;
+CREATE INDEX permissions_former ON permissions (tenant_id, former_id) WHERE former_id <> '';
