@@ -126,7 +126,7 @@ func TestLentConnection(t *testing.T) {
 	h.API(h.A.Key).Get(path).Want(http.StatusNotFound)
 
 	h.B.Utility = loan.Connector
-	p := h.B.Ask(hub.Spec("-P3D", "P1M")).Accept("").Load()
+	p := h.B.Ask(hub.Spec("-P3D", "P1M")).Accept("house").Load()
 	require.Equal(t, permission.Accepted, p.Status)
 	require.NotEmpty(t, p.Progress.Covered)
 
@@ -141,7 +141,7 @@ func TestLentConnection(t *testing.T) {
 func TestImportPermissions(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
-	old := h.B.Ask(hub.Spec("-P3D", "P1M")).Accept("").Load()
+	old := h.B.Ask(hub.Spec("-P3D", "P1M")).Accept("house").Load()
 	token, err := connection.Tokens.Get(t.Context(), h.Connections.Vault, h.DB, old.ID)
 	require.NoError(t, err)
 	need, key := h.A.AddNeed(hub.Spec("-P3D", "P1M")), h.API(h.A.Key)

@@ -216,6 +216,6 @@ func call(function, argument string) string {
 
 // Speak sets the language that later requests ask for.
 func (p *Page) Speak(language string) {
-	_, err := .SetExtraHeaders([]string{"Accept-Language", language})
+	_, err := p.page.SetExtraHeaders([]string{"Accept-Language", language})
 	p.check(err, "speak "+language)
 }
