@@ -21,7 +21,7 @@ func init() {
 		"GET /connections/:id/loans":                {access: operator, record: aConnection},
 		"POST /connections/:id/loans":               {access: operator, record: aConnection},
 		"GET /v1/external-connectors/:id/loans":     {access: operatorKey, record: aConnection},
-		"POST /v1/external-connectors/:id/lend":     {access: operatorKey, record: aConnection},
-		"POST /v1/external-connectors/:id/withdraw": {access: operatorKey, record: aConnection},
+		"POST /v1/external-connectors/:id/lend":     {access: operatorKey, record: aConnection, body: `{"tenant":"x"}`},
+		"POST /v1/external-connectors/:id/withdraw": {access: operatorKey, record: aConnection, body: `{"tenant":"x"}`},
 	})
 }
