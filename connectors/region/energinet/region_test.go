@@ -26,7 +26,7 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
 )
 
-const home, hourly = "571313100000000013", "571313110000000012"
+const home, hourly = "571313100000000013", "571313110000000019"
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
