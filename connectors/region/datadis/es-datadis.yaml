@@ -23,7 +23,7 @@ headers:
   Accept: application/json
   Accept-Encoding: identity
   User-Agent: "{userAgent}"
-timeout: 2m
+timeout: 90s
 check:
   path: /list-authorization
   query:
