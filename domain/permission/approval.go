@@ -31,7 +31,7 @@ const (
 func (d Doubt) Reason() string {
 	return map[Doubt]string{
 		OlderConsent:  "The consent at the utility is older than this request, so somebody else may have given it.",
-		OtherCustomer: "Another customer of yours holds, has held or is asking for this metering point.",
+		OtherCustomer: "Another customer of the same company holds, has held or is asking for this metering point.",
 		OtherTenant:   "This metering point is held, was held or is being asked for elsewhere on the same account at the utility.",
 	}[d]
 }

@@ -96,6 +96,9 @@ func (s *Service) now() time.Time { return s.deps.Now().UTC().Truncate(time.Micr
 
 // commit writes the projection, the new entries with their events, and the job for a step that is due.
 func (s *Service) commit(ctx context.Context, c *change) (err error) {
+	if c.Customer == Erased && c.DueAt.IsZero() { // until then, the ending at the administrator needs it
+		c.MeteringPoint = ""
+	}
 	if c.stored {
 		_, err = c.tx.NewUpdate().Model(c.Permission).WherePK().Exec(ctx)
 	} else {

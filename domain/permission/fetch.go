@@ -67,7 +67,7 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 		progress.Cursor, progress.Skipped = span.From, cmp.Or(skipped.Message, progress.Skipped)
 		c.Failures, c.Problem = 0, progress.Skipped
 		if !span.Empty() && !progress.next(c.Published(c.now), info.LongestFetch).Empty() {
-			c.DueAt, progress.Left = c.now, progress.stepsLeft(c.Published(c.now), info.LongestFetch)
+			c.DueAt, progress.Left = c.now, progress.callsLeft(c.Published(c.now), info.LongestFetch)
 			return nil
 		}
 		return c.endPass(need, info)

@@ -108,7 +108,6 @@ type Filter struct {
 	NeedID     uuid.UUID
 	Via        uuid.UUID
 	MeterID    uuid.UUID
-	Held       bool // only those that wait for approval
 	Troubled   bool // only those whose last step failed
 	EndingSoon bool // only accepted ones that run out within 30 days and were not renewed
 }
@@ -134,9 +133,6 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	postgres.WhereSet(q, "ending = ?", f.Ending)
 	if f.Waiting {
 		q.Where("status IN (?, ?, ?)", Validated, UnableToSend, Sent)
-	}
-	if f.Held {
-		q.Where(held)
 	}
 	if f.Troubled {
 		q.Where("problem <> ''")

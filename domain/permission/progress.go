@@ -16,7 +16,7 @@ type Progress struct {
 	Covered map[string]calendar.Spans `json:"covered,omitempty"`
 	// Cursor is how far back the present pass has asked; zero between passes.
 	Cursor time.Time `json:"cursor,omitzero"`
-	// Left is about how many more steps the present pass takes.
+	// Left is about how many more calls the present pass takes.
 	Left int `json:"left,omitempty"`
 	// Quota says which quota the next step waits for, if any.
 	Quota string `json:"quota,omitempty"`

@@ -49,7 +49,13 @@ func (s *Site) Dashboard(
 		if v.Pushes, err = pushes.Overview(r.ctx, r.tenant); err != nil {
 			return err
 		}
+		if v.Approvals, err = permissions.CountApprovals(r.ctx, r.reviewer()); err != nil {
+			return err
+		}
 		if r.session.User.Operator {
+			if v.AllApprovals, err = permissions.CountApprovals(r.ctx, permission.Reviewer{Tenant: tenant.Installation}); err != nil {
+				return err
+			}
 			if v.Shared, err = connections.List(r.ctx, tenant.Installation); err != nil {
 				return err
 			}

@@ -98,7 +98,12 @@ func permissionView(r *request, permissions *permission.Service, connections *co
 	if v.Permission, err = permissions.Get(r.ctx, r.tenant, r.id()); err != nil {
 		return v, err
 	}
-	v.Deadline = permissions.Deadline(v.Permission)
+	if v.Deadline = permissions.Deadline(v.Permission); v.Held() {
+		v.Deadline = v.DueAt
+	}
+	if v.BackfillEnd, err = permissions.BackfillEnd(r.ctx, v.Permission); err != nil {
+		return v, err
+	}
 	if v.Names, err = permissions.Names(r.ctx, r.tenant); err != nil {
 		return v, err
 	}

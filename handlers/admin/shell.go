@@ -22,6 +22,7 @@ var menu = []struct {
 	{"", []menuItem{
 		{members, "Dashboard", "/", kit.IconDashboard},
 		{members, "Permissions", "/permissions", kit.IconShield},
+		{readers, "Approvals", "/approvals", kit.IconClipboard},
 		{members, "Commands", "/commands", kit.IconSend},
 		{members, "Meters", "/meters", kit.IconMeter},
 		{readers, "Prices", "/prices", kit.IconTrend},

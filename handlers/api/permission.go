@@ -28,6 +28,8 @@ type Permission struct {
 	Ending            permission.Status `json:"ending,omitempty" doc:"How an accepted permission ended, whatever status came after: FULFILLED, REVOKED, TERMINATED or UNFULFILLABLE"`
 	Message           string            `json:"message"`
 	Problem           string            `json:"problem,omitempty" doc:"Why the last step failed; it will be tried again"`
+	AwaitsApproval    permission.Doubt  `json:"awaitsApproval,omitempty" enum:"OLDER_CONSENT,OTHER_CUSTOMER,OTHER_TENANT" doc:"Why it waits for approval. Do not show this to the customer"`
+	AwaitsQuota       string            `json:"awaitsQuota,omitempty" doc:"The quota for which the next step waits, and until when"`
 	Start             calendar.Date     `json:"start,omitempty" format:"date" doc:"The first day of data"`
 	End               calendar.Date     `json:"end,omitempty" format:"date" doc:"The last day of data"`
 	TimeZone          string            `json:"timeZone"`
@@ -38,10 +40,11 @@ type Permission struct {
 // PermissionDetail adds what only the single permission has.
 type PermissionDetail struct {
 	Permission
-	History  []HistoryEntry  `json:"history"`
-	MeterIDs []uuid.UUID     `json:"meterIds"`
-	Gaps     []calendar.Span `json:"gaps" doc:"The time that should have readings by now, and has none"`
-	Warnings []string        `json:"warnings,omitempty" doc:"What was left out of the utility's replies, or is doubtful in them"`
+	History        []HistoryEntry  `json:"history"`
+	MeterIDs       []uuid.UUID     `json:"meterIds"`
+	Gaps           []calendar.Span `json:"gaps" doc:"The time that should have readings by now, and has none"`
+	Warnings       []string        `json:"warnings,omitempty" doc:"What was left out of the utility's replies, or is doubtful in them"`
+	BackfillEndsAt time.Time       `json:"backfillEndsAt,omitzero" required:"false" doc:"About when the older data will have been fetched"`
 }
 
 // HistoryEntry is one change of status.
@@ -73,10 +76,14 @@ type ConsentLink struct {
 func toConsentLink(l permission.Link) ConsentLink { return ConsentLink{l.Customer, l.URL, l.ExpiresAt} }
 
 func toPermission(p permission.Permission) Permission {
+	var doubt permission.Doubt
+	if p.Held() {
+		doubt = p.Doubt
+	}
 	return Permission{
 		ID: p.ID, ConnectionID: p.Customer, DataNeedID: p.NeedID, RegionConnectorID: p.RegionID, ConnectorID: p.Via,
 		Status: p.Status, Ending: p.Ending, Message: p.Message, Problem: p.Problem, Start: p.FirstDay, End: p.LastDay, TimeZone: p.Zone,
-		CreatedAt: p.CreatedAt, UpdatedAt: p.UpdatedAt,
+		CreatedAt: p.CreatedAt, UpdatedAt: p.UpdatedAt, AwaitsApproval: doubt, AwaitsQuota: p.Progress.Quota,
 	}
 }
 
@@ -113,9 +120,13 @@ func (a *API) Permissions(permissions *permission.Service, now func() time.Time)
 		if err != nil {
 			return out, err
 		}
+		backfillEnd, err := permissions.BackfillEnd(ctx, p)
+		if err != nil {
+			return out, err
+		}
 		meters, err := permissions.Meters(ctx, p)
 		return PermissionDetail{
-			Permission: toPermission(p), Warnings: p.Progress.Warnings,
+			Permission: toPermission(p), Warnings: p.Progress.Warnings, BackfillEndsAt: backfillEnd,
 			Gaps:     each(p.Progress.Gaps(p.Expected(history, now())), same),
 			History:  each(history, func(e permission.Entry) HistoryEntry { return HistoryEntry{e.Status, e.Message, e.At} }),
 			MeterIDs: each(meters, func(m meter.Meter) uuid.UUID { return m.ID }),

@@ -23,6 +23,8 @@ type PermissionView struct {
 	Deadline  time.Time   // for the customer's answer
 	Form      kit.Form
 	Now       time.Time
+
+	BackfillEnd time.Time // zero if there is no backfill
 }
 
 // moment is a change of status or a call.

@@ -60,6 +60,8 @@ type Options struct {
 	Bucket      string
 	Buckets     file.Buckets
 	PushBacklog int
+	// Regions come before the built-in ones, and so replace one of the same id.
+	Regions []permission.Region
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
 	Agents           []delivery.Agent
 	ErrorHandlers    map[string]delivery.ErrorHandler
@@ -131,7 +133,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Audits = audit.NewService(audit.Deps{DB: o.DB, Queue: jobQueue, Events: a.Events, Invoices: a.Invoices, Costs: a.Costs, Log: o.Log, Now: o.Now})
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
-		Regions:   regions.connect(a.Invoker),
+		Regions:   slices.Concat(o.Regions, regions.connect(a.Invoker)),
 		PublicURL: o.PublicURL, Timeout: o.PermissionTimeout, Log: o.Log, Now: o.Now,
 	})
 	a.Meters.OnMerge(a.Permissions.MoveMeter, a.Invoices.MoveMeter, a.Costs.MoveMeter)
