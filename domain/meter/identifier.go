@@ -32,6 +32,9 @@ func (n NewIdentifiers) Keys(ctx context.Context, db bun.IDB) (keys []string, er
 
 // Key is what all spellings of one identifier have in common.
 func Key(identifier string) string {
+	if !strings.ContainsFunc(identifier, unicode.IsSpace) { // each pushed trend comes through here
+		return strings.ToLower(identifier)
+	}
 	return strings.ToLower(strings.Join(strings.Fields(identifier), ""))
 }
 

@@ -155,9 +155,11 @@ func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID,
 	}
 	// In order of their series, neighbours share pages of the table and its index.
 	all = slices.DeleteFunc(slices.Clone(all), func(p *Pushed) bool { return p.Refused != nil || len(p.Values) == 0 })
-	slices.SortStableFunc(all, func(a, b *Pushed) int { return cmp.Compare(a.place.series, b.place.series) })
+	slices.SortStableFunc(all, func(a, b *Pushed) int {
+		return cmp.Or(cmp.Compare(a.place.series, b.place.series), cmp.Compare(a.place.counter, b.place.counter))
+	})
 	var news announcement
-	for some := range slices.Chunk(all, pushChunk) {
+	for some := range slices.Chunk(joinSameSeries(all), pushChunk) {
 		if err := tx.WithConn(func(conn *pgx.Conn) error { return s.mergePushed(ctx, conn, some, &news) }); err != nil {
 			return err
 		}
@@ -166,6 +168,19 @@ func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID,
 		return ReadingsStored.Append(ctx, s.events, tx, t, news.series[0].MeterID, payload)
 	}
 	return nil
+}
+
+// joinSameSeries makes one of neighbours that go to one series, as two identifiers of a meter or two names of a quantity do.
+func joinSameSeries(sorted []*Pushed) []*Pushed {
+	joined := sorted[:0]
+	for _, p := range sorted {
+		if n := len(joined); n > 0 && joined[n-1].place.series == p.place.series && joined[n-1].place.counter == p.place.counter {
+			joined[n-1].Values, p.Values = append(joined[n-1].Values, p.Values...), nil
+		} else {
+			joined = append(joined, p)
+		}
+	}
+	return joined
 }
 
 func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed, places map[placeKey]*place) error {

@@ -141,10 +141,12 @@ func (p *pass) query(ctx context.Context, sql string) (batches []storedBatch, er
 }
 
 // take removes the oldest batches from the inbox, and leaves their receipts. A batch that commits late with a lower
-// id was under way together with those that overtake it, so neither is the later.
+// id was under way together with those that overtake it, so neither is the later. Bytes count too, as trends may be empty.
 func (p *pass) take(ctx context.Context) ([]storedBatch, error) {
 	return p.query(ctx, `
-		WITH oldest AS (SELECT id, sum(total) OVER (ORDER BY id) - total AS before FROM push_inbox WHERE tenant_id = $1 ORDER BY id LIMIT $2),
+		WITH oldest AS (
+			SELECT id, sum(weight) OVER (ORDER BY id) - weight AS before
+			FROM push_inbox, greatest(total, octet_length(data) / 64) AS weight WHERE tenant_id = $1 ORDER BY id LIMIT $2),
 		taken AS (DELETE FROM push_inbox WHERE tenant_id = $1 AND id = ANY(ARRAY(SELECT id FROM oldest WHERE before < $3)) RETURNING *),
 		receipts AS (INSERT INTO push_receipts SELECT tenant_id, id, received_at, $4, counts FROM taken)
 		SELECT id, received_at, data, total FROM taken ORDER BY id`)
@@ -205,13 +207,15 @@ func (p *pass) seriesOf(source *seenSource, t *trend) (*meter.Pushed, format) {
 	if p.series == nil { // it was let go of while storing
 		p.series = map[seriesKey]*meter.Pushed{}
 		for _, s := range p.order {
-			p.series[seriesKey{s.Gateway, s.Device, s.Kind}] = s
+			p.series[seriesKey{s.Gateway, meter.Key(s.Device), s.Kind}] = s
 		}
 	}
-	series := p.series[seriesKey{source.gateway, string(t.device), f.kind}]
+	device := string(t.device)
+	key := seriesKey{source.gateway, meter.Key(device), f.kind} // all spellings of a device share one order of arrival
+	series := p.series[key]
 	if series == nil {
-		series = &meter.Pushed{Gateway: source.gateway, Device: string(t.device), Kind: f.kind}
-		p.series[seriesKey{source.gateway, series.Device, f.kind}], p.order = series, append(p.order, series)
+		series = &meter.Pushed{Gateway: source.gateway, Device: device, Kind: f.kind}
+		p.series[key], p.order = series, append(p.order, series)
 	}
 	return series, f
 }

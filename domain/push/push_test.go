@@ -264,3 +264,31 @@ func TestPushesFollowAMergedMeter(t *testing.T) {
 	s.push(trend("gw/old"+kWh, "2=3"), trend("gw/new"+kWh, "3=4"))
 	require.Equal(t, "0-1=1 1-2=2 2-3=3 3-4=4", s.readings("gw/new"))
 }
+
+func TestOneSeriesUnderSeveralNames(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.push(trend("gw/main"+kWh, "0=1"), trend("gw/MAIN"+kWh, "0=2"), trend("gw/main"+kWh, "0=3"))
+	require.Equal(t, "0-1=3", s.readings("gw/main"))
+	s.push(trend("gw/gas gas_volume m3 counter", "0=10", "1=11"), trend("gw/gas volume m3 counter", "2=13", "3=16"))
+	require.Equal(t, "0-1=1 1-2=2 2-3=3", s.readings("gw/gas"))
+}
+
+func TestOddTrendsNeverBlockTheInbox(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	random := rand.New(rand.NewPCG(8, 9))
+	pick := func(all ...string) string { return all[random.IntN(len(all))] }
+	for range 12 {
+		trends := make([]string, 40)
+		for i := range trends {
+			trends[i] = fmt.Sprintf(`{"source":"gw","device":%q,%s,"kind":%q,"resolution":%q,"values":[{"ts":%q,"v":%s}]}`,
+				pick("a", "A", "é / ?", strings.Repeat("x", 120)),
+				pick(`"quantity":"active_energy","unit":"J"`, `"quantity":"active_energy","unit":"Wh"`, `"quantity":"gas_energy","unit":"kWh"`),
+				pick("counter", "interval"), pick("PT1M", "P1D", "P1Y"),
+				pick("1950-01-02T00:00:00Z", "1969-12-31T23:59:59Z", "1970-01-01T00:00:00Z", "2026-10-24T22:00:00Z", "2026-10-25T22:59:30Z", "2198-01-31T00:00:00Z"),
+				pick("0", "null", "1e-400", "1e-40", "999999999999999", "-999999999999999", "999999999999999.99999", "0.1234567890123456789"))
+		}
+		require.Contains(t, []string{"stored", "rejected"}, fmt.Sprint(s.push(trends...).Status))
+	}
+}
