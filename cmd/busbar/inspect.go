@@ -21,7 +21,7 @@ import (
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, enedis, energinet, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, enedis, energinet, datadis, ote-electricity, ote-gas, cnb, entsoe or tennet."`
 	File string `arg:"" help:"The file to decode."`
 
 	Table tableFlags `embed:"" group:"For a table of readings"`

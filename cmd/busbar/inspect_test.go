@@ -140,3 +140,31 @@ func TestMarketSamplesThroughInspect(t *testing.T) {
 		}
 	}
 }
+
+func TestRegionSamplesThroughInspect(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ payloadType, region, file string }{
+		{"enedis", "fr-enedis", "2026/load_curve_consumption.json"},
+		{"energinet", "dk-energinet", "timeseries_hourly.json"},
+		{"datadis", "es-datadis", "v2_consumption.json"},
+	} {
+		samples := "regions/" + c.region + "/samples/"
+		var expected map[string]struct {
+			Series []struct {
+				Intervals int
+				Total     decimal.Decimal `json:"total_kwh"`
+			}
+		}
+		require.NoError(t, json.Unmarshal(reference.Read(t, samples+"expected.json"), &expected))
+		got, want := inspect(t, c.payloadType, reference.Path(t, samples+c.file)).Series, expected[c.file].Series
+		require.NotEmpty(t, want, c.file)
+		require.Len(t, got, len(want), c.file)
+		for i, s := range got {
+			sum := decimal.Zero
+			for _, p := range s.Points {
+				sum = sum.Add(p.Value)
+			}
+			require.Equal(t, fmt.Sprint(want[i].Intervals, " ", want[i].Total, " kWh"), fmt.Sprint(len(s.Points), " ", sum, " ", s.Unit), c.file)
+		}
+	}
+}

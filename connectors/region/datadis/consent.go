@@ -132,6 +132,9 @@ func (r *Region) Confirm(ctx context.Context, a permission.Access, _ url.Values)
 	switch {
 	case err != nil && connection.FailureOf(err).Code != notAuthorized:
 		return permission.Grant{}, err
+	case s.CUPS == "" && !ownSupply(a) && !a.Permission.Progress.Undecided:
+		// The consent stood at the first look. Called undecided, it would later pass for an answer to this request.
+		return permission.Grant{}, &connection.Failure{Message: "Datadis does not list this supply yet", Temporary: true, Personal: true}
 	case s.CUPS == "": // the list is empty while a distributor is down
 		return permission.Grant{}, permission.ErrUndecided
 	}

@@ -156,6 +156,7 @@ func grantOf(services []service, id string) (permission.Grant, error) {
 	}
 	grant := newGrant(newest.Point, consumes, produces)
 	grant.Values[authorisationValue] = id
+	grant.Since = time.Unix(0, 0) // a consent of unknown age must not pass for an answer to the request
 	if since != "" {
 		grant.Since = since.In(paris)
 	}

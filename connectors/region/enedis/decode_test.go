@@ -157,3 +157,10 @@ func TestTheMeterSharedLastIsMeant(t *testing.T) {
 	_, err = grantOf(append(services, service{Point: "c", Since: "2026-02-01"}), "1")
 	require.ErrorContains(t, err, "Several meters")
 }
+
+func TestAConsentWithoutADateCountsAsOld(t *testing.T) {
+	t.Parallel()
+	grant, err := grantOf([]service{{Point: "10000000000010"}, {Point: "10000000000010", Since: "2026-11-10"}}, "1")
+	require.NoError(t, err)
+	require.Equal(t, time.Unix(0, 0), grant.Since)
+}
