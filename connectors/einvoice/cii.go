@@ -38,6 +38,7 @@ func (r *reading) cii(root *node) {
 	r.Currency = cmp.Or(settlement.get("InvoiceCurrencyCode"), totals.first("GrandTotalAmount").attr("currencyID"), totals.first("TaxTotalAmount").attr("currencyID"))
 	r.Net, r.Advances = r.amount(totals.first("TaxBasisTotalAmount")), r.amount(totals.first("TotalPrepaidAmount"))
 	r.Rounding, r.Payable = r.amount(totals.first("RoundingAmount")), r.amount(totals.first("DuePayableAmount"))
+	r.Adjustments = r.adjustments(totals)
 	r.vat(totals.all("TaxTotalAmount"))
 	r.DeliveryPoints = points(agreement.all("AdditionalReferencedDocument"), "IssuerAssignedID", "TypeCode",
 		trade.first("ApplicableHeaderTradeDelivery/ShipToTradeParty").all("ID", "GlobalID"))

@@ -199,3 +199,12 @@ func joined(nodes []*node) string {
 	}
 	return strings.Join(texts, " – ")
 }
+
+// adjustments returns the charges less the allowances on the whole invoice, whose totals UBL and CII name alike.
+func (r *reading) adjustments(totals *node) invoice.Amount {
+	sum := r.amount(totals.first("ChargeTotalAmount")).Decimal().Sub(r.amount(totals.first("AllowanceTotalAmount")).Decimal())
+	if sum.IsZero() {
+		return ""
+	}
+	return invoice.Money(sum)
+}

@@ -18,6 +18,7 @@ func (r *reading) ubl(root *node) {
 	r.Currency = cmp.Or(root.get("DocumentCurrencyCode"), totals.first("PayableAmount", "TaxInclusiveAmount").attr("currencyID"))
 	r.Net, r.Advances = r.amount(totals.first("TaxExclusiveAmount")), r.amount(totals.first("PrepaidAmount"))
 	r.Rounding, r.Payable = r.amount(totals.first("PayableRoundingAmount")), r.amount(totals.first("PayableAmount"))
+	r.Adjustments = r.adjustments(totals)
 	r.vat(root.all("TaxTotal/TaxAmount"))
 	r.DeliveryPoints = points(root.all("AdditionalDocumentReference"), "ID", "DocumentTypeCode", root.all("Delivery/DeliveryLocation/ID"))
 	r.embedded(root.all("AdditionalDocumentReference/Attachment/EmbeddedDocumentBinaryObject"))

@@ -50,7 +50,7 @@ func (d *typedInvoice) fields() []typedField {
 		textField("number", &d.Number), textField("kind", (*string)(&d.Kind)), textField("currency", &d.Currency), textField("text", &d.Text),
 		dateField("issuedOn", &d.IssuedOn), dateField("dueOn", &d.DueOn), dateField("periodStart", &d.PeriodStart), dateField("periodEnd", &d.PeriodEnd),
 		amountField("net", &d.Net), amountField("vat", &d.VAT), amountField("gross", &d.Gross), amountField("advances", &d.Advances),
-		amountField("rounding", &d.Rounding), amountField("payable", &d.Payable), amountField("energy", &d.Energy),
+		amountField("rounding", &d.Rounding), amountField("payable", &d.Payable), amountField("energy", &d.Energy), amountField("adjustments", &d.Adjustments),
 	}
 	for i := 0; i < len(d.Lines) && !d.hideLines; i++ {
 		l, at := &d.Lines[i], fmt.Sprintf("lines[%d].", i)

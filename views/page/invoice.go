@@ -87,7 +87,8 @@ func invoiceFacts(inv *invoice.Invoice) (about, totals []labelledText) {
 		{"Period", billedPeriod(inv.PeriodStart, inv.PeriodEnd)}, {"Delivery points", strings.Join(inv.DeliveryPoints, ", ")},
 	}
 	totals = []labelledText{
-		{"Energy", figure(inv.Energy, "kWh")}, {"Net", figure(inv.Net, inv.Currency)}, {"VAT", figure(inv.VAT, inv.Currency)}, {"Gross", figure(inv.Gross, inv.Currency)},
+		{"Energy", figure(inv.Energy, "kWh")}, {"Charges less allowances", figure(inv.Adjustments, inv.Currency)},
+		{"Net", figure(inv.Net, inv.Currency)}, {"VAT", figure(inv.VAT, inv.Currency)}, {"Gross", figure(inv.Gross, inv.Currency)},
 		{"Advances", figure(inv.Advances, inv.Currency)}, {"Rounding", figure(inv.Rounding, inv.Currency)}, {"Payable", figure(inv.Payable, inv.Currency)},
 	}
 	return about, totals
