@@ -63,6 +63,7 @@ func TestDemoOutlivesAKill(t *testing.T) {
 	require.Greater(t, bakery.Forwarding.Sent, 3000)
 	require.Equal(t, bakery.LastDay, bakery.Forwarding.Sent)
 	require.Contains(t, client.Get("/v1/parked-sources").Body, "warehouse")
+	requireOnlyPlantedFindings(t, client)
 	before := len(hub.All[api.Permission](client, "/v1/permissions"))
 
 	control := hub.NewClient(t, d.SandboxURL+"/_control/"+utility.Provider, "")

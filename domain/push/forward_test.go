@@ -68,7 +68,7 @@ func TestForwardingTranslatesAndKeepsSecrets(t *testing.T) {
 	state := s.forwarding(address)
 	require.Equal(t, push.Forwarding{Sent: 5, SentAt: state.SentAt, Unsent: map[string]int{"active_energy interval PT1H": 2}}, state)
 	require.Equal(t, 1, s.Count("calls WHERE connection_id = ? AND outcome = 'succeeded' AND request = '' AND reply = ''", id))
-	require.True(t, hub.JSON[api.Verdict](s.client.Send(http.MethodPost, "/v1/external-connectors/"+id.String()+"/test", "")).OK)
+	require.True(t, hub.JSON[api.ConnectorVerdict](s.client.Send(http.MethodPost, "/v1/external-connectors/"+id.String()+"/test", "")).OK)
 	require.NotContains(t, s.Dump()+s.Logs.String()+s.Seen.String(), dexma.Token("mac-a"))
 }
 

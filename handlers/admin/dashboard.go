@@ -2,6 +2,7 @@ package admin
 
 import (
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -16,7 +17,7 @@ import (
 // Dashboard registers the first page.
 func (s *Site) Dashboard(
 	permissions *permission.Service, connections *connection.Service, meters *meter.Service, prices *price.Service, invoices *invoice.Service, deliveries *delivery.Service,
-	pushes *push.Service,
+	pushes *push.Service, audits *audit.Service,
 ) {
 	s.route(members, "GET /", func(r *request) (err error) {
 		var v page.DashboardView
@@ -50,6 +51,9 @@ func (s *Site) Dashboard(
 			return err
 		}
 		if v.Approvals, err = permissions.CountApprovals(r.ctx, r.reviewer()); err != nil {
+			return err
+		}
+		if v.Findings, err = (findingPages{audits, invoices, meters}).find(r, audit.Filter{Status: audit.Open}, postgres.Paging{Limit: 5}); err != nil {
 			return err
 		}
 		if r.session.User.Operator {

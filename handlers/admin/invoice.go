@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/handlers/web"
@@ -23,13 +24,14 @@ type invoicePages struct {
 	invoices    *invoice.Service
 	meters      *meter.Service
 	connections *connection.Service
+	audits      *audit.Service
 	decode      invoice.Decoder
 	log         *slog.Logger
 }
 
 // Invoices registers the pages of invoices and of their inbox.
-func (s *Site) Invoices(invoices *invoice.Service, meters *meter.Service, connections *connection.Service, decode invoice.Decoder, log *slog.Logger) {
-	p := invoicePages{invoices, meters, connections, decode, log}
+func (s *Site) Invoices(invoices *invoice.Service, meters *meter.Service, connections *connection.Service, audits *audit.Service, decode invoice.Decoder, log *slog.Logger) {
+	p := invoicePages{invoices, meters, connections, audits, decode, log}
 	s.route(members, "GET /invoices", p.list)
 	s.route(members, "GET /invoices/export", func(r *request) error {
 		filter, err := invoiceFilter(r)
@@ -155,6 +157,9 @@ func (p invoicePages) detail(r *request, candidates []meter.Meter) formPage {
 			if v.Connection = c.Name; err != nil && fault.KindOf(err) != fault.NotFound {
 				return nil, err
 			}
+		}
+		if v.Audit, err = p.audits.Report(r.ctx, r.tenant, inv.ID); err != nil {
+			return nil, err
 		}
 		related := invoice.Filter{RepeatOf: inv.ID}
 		if inv.RepeatOf != uuid.Nil {

@@ -29,6 +29,7 @@ var menu = []struct {
 	}},
 	{"Billing", []menuItem{
 		{members, "Invoices", "/invoices", kit.IconReceipt},
+		{members, "Findings", "/findings", kit.IconSearch},
 		{members, "Inbox", "/inbox", kit.IconInbox},
 		{members, "Suppliers", "/suppliers", kit.IconBuilding},
 	}},

@@ -57,8 +57,8 @@ func (c ConnectorChange) edit() connection.Edit {
 	return edit
 }
 
-// Verdict is the outcome of a connection's test.
-type Verdict struct {
+// ConnectorVerdict is the outcome of a connection's test.
+type ConnectorVerdict struct {
 	OK      bool   `json:"ok"`
 	Message string `json:"message"`
 }
@@ -144,11 +144,11 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 		return one(ctx)(connections.RotateSecret(ctx, t, in.id()))
 	})
 
-	route(a, tag, "POST /external-connectors/{id}/test", "Test a connection", func(ctx context.Context, t tenant.ID, in *ByID) (Verdict, error) {
+	route(a, tag, "POST /external-connectors/{id}/test", "Test a connection", func(ctx context.Context, t tenant.ID, in *ByID) (ConnectorVerdict, error) {
 		message, err := connections.Test(ctx, t, in.id(), drivers)
 		if fault.KindOf(err) == fault.Unavailable {
-			return Verdict{false, err.Error()}, nil
+			return ConnectorVerdict{false, err.Error()}, nil
 		}
-		return Verdict{true, message}, err
+		return ConnectorVerdict{true, message}, err
 	})
 }

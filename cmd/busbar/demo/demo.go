@@ -138,6 +138,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillEnerginet(ctx, a, first); err != nil {
 		return fmt.Errorf("energinet: %w", err)
 	}
+	if err := fillAudit(ctx, a, first); err != nil {
+		return fmt.Errorf("bill audit: %w", err)
+	}
 	if err := fillInvoices(ctx, a, first); err != nil {
 		return fmt.Errorf("invoices: %w", err)
 	}

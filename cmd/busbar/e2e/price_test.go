@@ -259,7 +259,7 @@ func TestATenantsOwnMarket(t *testing.T) {
 		`{"provider": "entsoe", "category": "MARKET_DATA", "credentials": {"zone": "de-lu", "history": "P1M", "apiKey": "lapsed"}}`).Want(201))
 	path := "/v1/external-connectors/" + c.ID.String()
 	h.Settle()
-	verdict := hub.JSON[api.Verdict](client.Send(http.MethodPost, path+"/test", "").Want(200))
+	verdict := hub.JSON[api.ConnectorVerdict](client.Send(http.MethodPost, path+"/test", "").Want(200))
 	require.False(t, verdict.OK)
 	require.Contains(t, verdict.Message, "may be wrong or have expired")
 	require.Contains(t, h.SignIn(h.B.Admin).Get("/").Body, "may be wrong or have expired")
@@ -271,7 +271,7 @@ func TestATenantsOwnMarket(t *testing.T) {
 	client.Send(http.MethodPatch, path, `{"name": "Renamed", "credentials": {"apiKey": ""}}`).Want(200)
 	h.Settle()
 	requireCurve(t, "DE-LU", 18*96+4, prices(h, "series="+c.Series+"&from=2026-10-25"))
-	require.Equal(t, "The provider answered with 384 values for 2026-11-08 to 2026-11-11.", hub.JSON[api.Verdict](client.Send(http.MethodPost, path+"/test", "")).Message)
+	require.Equal(t, "The provider answered with 384 values for 2026-11-08 to 2026-11-11.", hub.JSON[api.ConnectorVerdict](client.Send(http.MethodPost, path+"/test", "")).Message)
 	require.Equal(t, c.Series, hub.All[api.Call](client, path+"/logs?outcome=succeeded")[1].Result.Series)
 	h.API(h.A.Key).Get("/v1/energy-prices?series=" + c.Series).Want(404)
 

@@ -222,6 +222,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.API(h.A.Key).Send(http.MethodPost, "/v1/data-sources", `{"key": "alpha-gateway"}`).Want(http.StatusCreated)
 	h.Settle()
 	postInvoice(h.API(h.A.Key), "Alpha's supplier", "1", "1", `, "attachments": [{"name": "a", "data": "QQ=="}]`)
+	addFinding(h, "2", "150")
 	storeFile(t, h, file.Details{Name: "alpha.json", Tags: []string{"alpha"}}, "{}")
 	defineVisits(h.API(h.A.Key))
 	viewerEmail := h.A.AddUser("viewer@alpha.example", tenant.Viewer)

@@ -116,7 +116,7 @@ func TestPlantedSecretsAppearNowhere(t *testing.T) {
 	testAll := func(want bool) {
 		t.Helper()
 		for _, id := range paths {
-			verdict := hub.JSON[api.Verdict](client.Send(http.MethodPost, "/v1/external-connectors/"+id+"/test", "").Want(200))
+			verdict := hub.JSON[api.ConnectorVerdict](client.Send(http.MethodPost, "/v1/external-connectors/"+id+"/test", "").Want(200))
 			require.Equal(t, want, verdict.OK, verdict.Message)
 			client.Send(http.MethodPatch, "/v1/external-connectors/"+id, `{"credentials": {"extra": ""}}`).Want(200)
 			browser.Form("/connections/" + id + "/run").Want(303)

@@ -195,7 +195,7 @@ func TestWebhookIsSignedAndKeepsItsSecrets(t *testing.T) {
 	second := hub.JSON[api.Connector](k.post("external-connectors", "secret", "").Want(200)).SigningSecret
 	require.NotEqual(t, first, second)
 	for _, oldSigns := range []bool{true, true, false} {
-		require.True(t, hub.JSON[api.Verdict](k.post("external-connectors", "test", "").Want(200)).OK)
+		require.True(t, hub.JSON[api.ConnectorVerdict](k.post("external-connectors", "test", "").Want(200)).OK)
 		trial := k.take()[0]
 		require.Contains(t, trial.Body, `"type":"busbar.test"`)
 		require.True(t, signedWith(t, second, trial))

@@ -14,8 +14,8 @@ import (
 )
 
 func (s *Supplier) eInvoiceList(mux *http.ServeMux) {
-	mux.Handle("GET /api", bearer(EInvoiceToken, s.files))
-	mux.Handle("GET /api/files/{id}", bearer(EInvoiceToken, s.download(http.StatusAccepted, "application/xml", s.ubl)))
+	mux.Handle("GET /api", orSpot(s.spotFiles, bearer(EInvoiceToken, s.files)))
+	mux.Handle("GET /api/files/{id}", orSpot(s.spotFile, bearer(EInvoiceToken, s.download(http.StatusAccepted, "application/xml", s.ubl))))
 }
 
 func (s *Supplier) files(w http.ResponseWriter, r *http.Request) {

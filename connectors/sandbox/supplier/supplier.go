@@ -86,7 +86,7 @@ func New(now func() time.Time) Suppliers {
 		}, (*Supplier).fakturoid),
 		ready(&Supplier{
 			ID: EInvoiceList, Title: "List of e-invoices", prefix: "RE", points: []string{EInvoicePoint}, extras: []Kind{CreditNote, ProForma}, pageSize: 10,
-			usage: "GET /api with the bearer token " + EInvoiceToken,
+			usage: "GET /api with the bearer token " + EInvoiceToken + ", or " + SpotToken + " for bills with mistakes",
 		}, (*Supplier).eInvoiceList),
 		ready(&Supplier{
 			ID: Example, Title: "Example supplier", prefix: "EX", points: []string{ExamplePoint}, extras: []Kind{CreditNote, ProForma}, pageSize: 5,

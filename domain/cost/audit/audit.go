@@ -33,6 +33,9 @@ const (
 	Overdue   Check = "overdue"   // the next invoice has not come
 )
 
+// Checks lists them all.
+var Checks = []Check{Energy, Price, Period, Duplicate, Totals, Overdue}
+
 // Result is how a check came out.
 type Result string
 

@@ -21,6 +21,7 @@ type examination struct {
 	*invoice.Invoice
 	tolerances Tolerances
 	verdicts   []Verdict
+	surplus    decimal.Decimal // of the net total over the lines, where that is a finding
 }
 
 func (e *examination) note(v Verdict, format string, args ...any) {
@@ -101,6 +102,9 @@ func (e *examination) checkTotals() {
 		if e.Net == "" && !near(total, lines, "", allowed) {
 			e.cannot(Totals, uuid.Nil, "It states no net total, and its lines may be without VAT.")
 			return
+		}
+		if len(e.Shares) == 1 && !near(total, lines, "", allowed) {
+			e.surplus = total.Sub(lines)
 		}
 		e.note(Verdict{
 			Check: Totals, Result: result(near(total, lines, "", allowed)), Billed: e.money(total), Expected: e.money(lines), AtStake: stake(e.withVAT(total.Sub(lines))),

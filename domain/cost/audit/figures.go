@@ -166,6 +166,10 @@ func (e *examination) checkAmount(ctx context.Context, share invoice.Share, c co
 	if !excess.IsZero() {
 		also = fmt.Sprintf(" The kWh by which the billed energy differs add %s.", e.money(sum.Energy.Mul(excess)))
 	}
+	// So has the finding on the totals, if the lines alone are right.
+	if !e.surplus.IsZero() && near(share.Net.Decimal().Sub(e.surplus), net, e.tolerances.AmountPercent, e.tolerances.Amount) {
+		net, also = net.Add(e.surplus), also+fmt.Sprintf(" The %s by which its total differs from its lines are added.", e.money(e.surplus))
+	}
 	gross := net
 	if !sum.Net().IsZero() {
 		gross = net.Add(sum.VAT.Mul(net).Div(sum.Net()))

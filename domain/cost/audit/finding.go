@@ -28,6 +28,9 @@ const (
 	Cleared   Status = "cleared" // the data has changed, and the check no longer fails
 )
 
+// Statuses lists them all.
+var Statuses = []Status{Open, Resolved, Dismissed, Cleared}
+
 // Finding is a check that failed.
 type Finding struct {
 	ID        uuid.UUID `bun:",pk" json:"id"`
@@ -118,6 +121,21 @@ func (s *Service) Settle(ctx context.Context, t tenant.ID, ids []uuid.UUID, stat
 	})
 	return settled, err
 }
+
+// SettleOne is Settle for one finding. Another tenant's is NotFound, and one that has cleared a Conflict.
+func (s *Service) SettleOne(ctx context.Context, t tenant.ID, id uuid.UUID, status Status, note string) (Finding, error) {
+	settled, err := s.Settle(ctx, t, []uuid.UUID{id}, status, note)
+	if err != nil {
+		return Finding{}, err
+	}
+	if len(settled) > 0 {
+		return settled[0], nil
+	}
+	_, err = s.Finding(ctx, t, id)
+	return Finding{}, cmp.Or(err, errCleared)
+}
+
+var errCleared = fault.New(fault.Conflict, "this finding has cleared: its check no longer fails")
 
 // Finding returns one finding. Another tenant's is NotFound.
 func (s *Service) Finding(ctx context.Context, t tenant.ID, id uuid.UUID) (f Finding, err error) {
