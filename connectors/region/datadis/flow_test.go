@@ -161,7 +161,7 @@ func TestQuarterHoursAndAccountData(t *testing.T) {
 
 func TestOlderMonthsDoNotWaitForTheNewest(t *testing.T) {
 	for name, trouble := range map[string]func(spain){
-		"not yet published": func(s spain) { s.Sandbox.Datadis.Withhold(hub.Epoch.AddDate(0, 0, -10), hub.Epoch) },
+		"not yet published": func(s spain) { s.Sandbox.Datadis.Withhold(time.Date(2026, 10, 31, 23, 0, 0, 0, time.UTC), hub.Epoch) },
 		"429": func(s spain) {
 			s.Fault(standin.Provider, sandbox.Fault{Mode: sandbox.RateLimited, Times: 1, PathPrefix: consumption})
 		},
