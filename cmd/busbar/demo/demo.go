@@ -141,6 +141,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillAudit(ctx, a, first); err != nil {
 		return fmt.Errorf("bill audit: %w", err)
 	}
+	if err := fillDatadis(ctx, a, first); err != nil {
+		return fmt.Errorf("consent at Datadis: %w", err)
+	}
 	if err := fillInvoices(ctx, a, first); err != nil {
 		return fmt.Errorf("invoices: %w", err)
 	}
