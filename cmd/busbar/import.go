@@ -27,7 +27,7 @@ import (
 
 type importCommand struct {
 	storeCommand
-	As       string   `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, energinet, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	As       string   `required:"" placeholder:"TYPE" help:"The payload type: ${types}."`
 	Provider string   `placeholder:"ID" help:"For prices, the provider that the files came from. Default: the one named like the type, or api-tennet-eu."`
 	Tenant   string   `required:"" placeholder:"NAME" help:"The tenant that gets the data."`
 	Files    []string `arg:"" name:"file" help:"The files. A bad file, invoice or row of readings does not stop the others."`

@@ -21,7 +21,7 @@ import (
 )
 
 type inspectCommand struct {
-	As   string `required:"" placeholder:"TYPE" help:"The payload type: invoice, readings, green-button, enedis, energinet, datadis, ote-electricity, ote-gas, cnb, entsoe or tennet."`
+	As   string `required:"" placeholder:"TYPE" help:"The payload type: ${types}."`
 	File string `arg:"" help:"The file to decode."`
 
 	Table tableFlags `embed:"" group:"For a table of readings"`
@@ -65,7 +65,7 @@ func (c *inspectCommand) Run() error {
 	} else if decode, known := app.MeterDecoders[payloadType]; known {
 		err = out.addReadings(decode(data))
 	} else {
-		return fmt.Errorf("%q is not a payload type; use one of %v", c.As, slices.AppendSeq(append(app.MeterDecoders.Types(), readingfile.Type, app.InvoiceType), maps.Keys(app.PriceDecoders)))
+		return fmt.Errorf("%q is not a payload type; use one of %s", c.As, payloadTypes())
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
@@ -131,4 +131,11 @@ func readFile(name string) ([]byte, error) {
 		return nil, fault.New(fault.TooLarge, "%s is larger than the limit of %d MiB", name, web.MaxUpload>>20)
 	}
 	return os.ReadFile(name)
+}
+
+// payloadTypes lists what --as takes.
+func payloadTypes() string {
+	types := slices.AppendSeq(append(app.MeterDecoders.Types(), readingfile.Type, app.InvoiceType), maps.Keys(app.PriceDecoders))
+	slices.Sort(types)
+	return strings.Join(types, ", ")
 }

@@ -22,7 +22,7 @@ type commands struct {
 }
 
 func newParser() *kong.Kong {
-	return kong.Must(&commands{}, kong.Name("busbar"), kong.DefaultEnvars("BUSBAR"),
+	return kong.Must(&commands{}, kong.Name("busbar"), kong.DefaultEnvars("BUSBAR"), kong.Vars{"types": payloadTypes()},
 		kong.Description("The hub for consent, meter data and other outside energy data."),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}))
 }
