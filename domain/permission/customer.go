@@ -133,7 +133,7 @@ func (s *Service) Erase(ctx context.Context, t tenant.ID, customer string) (int,
 
 func (s *Service) erase(ctx context.Context, c *change) (err error) {
 	const why = "The customer's data was erased."
-	c.Customer, c.Reference, c.Progress = Erased, "", Progress{}
+	c.Customer, c.Reference, c.MeteringPoint, c.Progress = Erased, "", "", Progress{}
 	if c.Status == Accepted {
 		err = c.move(Terminated, why)
 	} else if c.Status.Waiting() {
