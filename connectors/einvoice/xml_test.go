@@ -203,6 +203,6 @@ func TestAdjustmentsAreChargesLessAllowances(t *testing.T) {
 	const totals = "<ChargeTotalAmount>2.5</ChargeTotalAmount><AllowanceTotalAmount>10</AllowanceTotalAmount>"
 	for name, end := range map[string]string{"ubl.xml": "</a:LegalMonetaryTotal>", "cii.xml": "</SpecifiedTradeSettlementHeaderMonetarySummation>"} {
 		require.Empty(t, one(t, fixture(t, name)).Adjustments, name)
-		require.Equal(t, invoice.Amount("-7.50"), one(t, fixture(t, name, end, totals+end)).Adjustments, name)
+		require.Equal(t, invoice.Amount("-7.5"), one(t, fixture(t, name, end, totals+end)).Adjustments, name)
 	}
 }
