@@ -51,6 +51,15 @@ var errUnknown = fault.New(fault.NotFound, "meter or tariff not found")
 // Apply stores meters' values, and then assignments, all or none. Repeating it changes nothing. Two tariffs of
 // one kind that overlap are a Conflict, and so is a tariff that needs a value which its meter lacks.
 func (s *Service) Apply(ctx context.Context, t tenant.ID, values []Values, assignments []Assignment) error {
+	return s.apply(ctx, t, values, assignments, uuid.Nil)
+}
+
+// Replace is Apply for one meter, which loses its other assignments.
+func (s *Service) Replace(ctx context.Context, t tenant.ID, v Values, assignments []Assignment) error {
+	return s.apply(ctx, t, []Values{v}, assignments, v.MeterID)
+}
+
+func (s *Service) apply(ctx context.Context, t tenant.ID, values []Values, assignments []Assignment, cleared uuid.UUID) error {
 	var checks fault.Checks
 	var about Change
 	for i := range values {
@@ -69,7 +78,10 @@ func (s *Service) Apply(ctx context.Context, t tenant.ID, values []Values, assig
 		return err
 	}
 	return s.change(ctx, t, about, func(tx *postgres.Tx) (err error) {
-		if len(values) > 0 {
+		if cleared != uuid.Nil {
+			_, err = tx.ExecContext(ctx, "DELETE FROM meter_tariffs WHERE tenant_id = ? AND meter_id = ?", t, cleared)
+		}
+		if len(values) > 0 && err == nil {
 			_, err = tx.NewInsert().Model(&values).On("CONFLICT (meter_id) DO UPDATE").Returning("NULL").Exec(ctx)
 		}
 		if len(assignments) > 0 && err == nil {

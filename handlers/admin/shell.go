@@ -28,6 +28,8 @@ var menu = []struct {
 		{readers, "Prices", "/prices", kit.IconTrend},
 	}},
 	{"Billing", []menuItem{
+		{members, "Costs", "/costs", kit.IconTrend},
+		{members, "Tariffs", "/tariffs", kit.IconClipboard},
 		{members, "Invoices", "/invoices", kit.IconReceipt},
 		{members, "Findings", "/findings", kit.IconSearch},
 		{members, "Inbox", "/inbox", kit.IconInbox},

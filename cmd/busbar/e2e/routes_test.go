@@ -217,6 +217,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	h.A.Connect(market.EnergyCharts, "Alpha's own", connection.Values{"history": "P7D"})
 	addDeadLetters(h, "Alpha's hook", 1)
 	addInvocation(t, h)
+	postTariff(h.API(h.A.Key), flatTariff)
 	addReadingUpload(t, h)
 	h.API(h.A.Key).Send(http.MethodPost, "/trends", "[]").Want(http.StatusAccepted)
 	h.API(h.A.Key).Send(http.MethodPost, "/v1/data-sources", `{"key": "alpha-gateway"}`).Want(http.StatusCreated)
