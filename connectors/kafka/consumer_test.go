@@ -223,6 +223,7 @@ func TestFailingToReadShowsInTheBindingsHealth(t *testing.T) {
 	// A timestamp in the wrong unit must not keep the dead letter from being stored.
 	b.Write(terminations, &kgo.Record{Value: []byte("not JSON"), Timestamp: time.UnixMilli(hub.Epoch.UnixMicro())})
 	eventually(t, "it recovers", func() bool { return h.Count("connections WHERE failure <> ''") == 0 })
+	h.Settle()
 	require.Equal(t, []int{1, 1, 1}, []int{h.Count("events WHERE type = 'connection.failing'"), h.Count("events WHERE type = 'connection.recovered'"), h.Count("dead_letters")})
 }
 

@@ -23,7 +23,7 @@ var TermsChanged = event.Define[Change]("tariff.changed", "costs", "A tariff, it
 // Change is the payload of TermsChanged. It names a tariff, and so all its meters, or some meters.
 type Change struct {
 	TariffID uuid.UUID   `json:"tariffId,omitzero"`
-	MeterIDs []uuid.UUID `json:"meterIds,omitempty"`
+	MeterIDs []uuid.UUID `json:"meterIds"`
 }
 
 // Service is the way to tariffs and costs.
@@ -103,6 +103,7 @@ func (s *Service) change(ctx context.Context, t tenant.ID, about Change, fn func
 		if subject == uuid.Nil && len(about.MeterIDs) > 0 {
 			subject = about.MeterIDs[0]
 		}
+		about.MeterIDs = append([]uuid.UUID{}, about.MeterIDs...) // a list, never null
 		return TermsChanged.Append(ctx, s.events, tx, t, subject, about)
 	})
 }

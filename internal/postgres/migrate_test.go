@@ -73,7 +73,7 @@ func TestMigrateKeepsTheRowsOfAnOlderSchema(t *testing.T) {
 		tenants = append(tenants, testdb.Tenant(t, db).String())
 	}
 	require.NoError(t, db.Migrate(t.Context(), migrations.Files))
-	require.ElementsMatch(t, tenants, column(t, db, "SELECT id FROM tenants"))
+	require.ElementsMatch(t, tenants, column(t, db, "SELECT id FROM tenants WHERE name <> 'Installation'"))
 }
 
 func TestFailingMigrationLeavesNothing(t *testing.T) {

@@ -19,6 +19,8 @@ func TestNewestFirst(t *testing.T) {
 	list := func(p postgres.Paging) (postgres.Page[tenant], error) {
 		return postgres.NewestFirst(t.Context(), db.NewSelect(), p, func(row tenant) uuid.UUID { return row.ID })
 	}
+	_, err := db.ExecContext(t.Context(), "TRUNCATE tenants CASCADE")
+	require.NoError(t, err)
 	var want []tenant
 	for range postgres.DefaultLimit + 2 {
 		want = append(want, tenant{testdb.Tenant(t, db)})

@@ -31,7 +31,7 @@ func TestInTx(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
 			db := testdb.New(t)
-			const names = "SELECT name FROM tenants"
+			const names = "SELECT name FROM tenants WHERE name <> 'Installation'"
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			var seenAfterCommit []string

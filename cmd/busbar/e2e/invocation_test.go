@@ -342,15 +342,17 @@ func TestAPermissionWaitsForQuotaWithoutFailing(t *testing.T) {
 	h.Settle()
 	r := h.A.Ask(hub.Spec("2026-06-01", "2026-10-31")).Accept("house")
 	calls := func() int { return h.Count("calls WHERE connection_id = ?", h.A.Utility) }
-	waits := 0
+	waits, before := 0, 0
 	for p := r.Load(); p.Status != permission.Fulfilled; p = r.Load() {
 		waits++
 		require.Less(t, waits, 10, p.Status)
-		require.Equal(t, 3*waits, calls())
+		made := calls()
+		require.Contains(t, []int{2, 3}, made-before, "a backfill leaves part of the quota to first data")
+		before = made
 		require.Zero(t, p.Failures, p.Problem)
 		require.WithinDuration(t, h.Now().Add(10*time.Minute), p.DueAt, time.Minute)
 		h.Advance(9 * time.Minute)
-		require.Equal(t, 3*waits, calls(), "no call is made early")
+		require.Equal(t, made, calls(), "no call is made early")
 		h.Advance(2 * time.Minute)
 	}
 	assert.Positive(t, waits)

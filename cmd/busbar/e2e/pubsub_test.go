@@ -94,7 +94,9 @@ func TestPubSub(t *testing.T) {
 	require.Equal(t, 1, h.Count("dead_letters WHERE cause LIKE '%bad message'"))
 
 	path := "/v1/external-connectors/" + id.String()
-	test := func() api.ConnectorVerdict { return hub.JSON[api.ConnectorVerdict](c.Send(http.MethodPost, path+"/test", "").Want(200)) }
+	test := func() api.ConnectorVerdict {
+		return hub.JSON[api.ConnectorVerdict](c.Send(http.MethodPost, path+"/test", "").Want(200))
+	}
 	createTopic("busbar-busbar.test")
 	require.True(t, test().OK)
 

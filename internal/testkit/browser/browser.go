@@ -73,6 +73,8 @@ func launch(t testing.TB) *rod.Browser {
 
 // watch collects what goes wrong in the page, and reports it when the test ends.
 func (p *Page) watch() {
+	// Leaving a page aborts its polls, which htmx logs by these names alone. A refused or failed request is logged besides.
+	p.expected = append(p.expected, "htmx:sendAbort", "htmx:afterRequest")
 	record := func(problem string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -31,8 +31,8 @@ func TestDatabasesArePrivateAndDropped(t *testing.T) {
 	t.Run("while in use", func(t *testing.T) {
 		db := testdb.New(t)
 		require.NotEqual(t, testdb.Tenant(t, db), testdb.Tenant(t, db))
-		require.Equal(t, 2, count(t, db, "tenants"))
-		require.Zero(t, count(t, other, "tenants"))
+		require.Equal(t, 2, count(t, db, "tenants WHERE name <> 'Installation'"))
+		require.Zero(t, count(t, other, "tenants WHERE name <> 'Installation'"))
 		require.NoError(t, db.NewRaw("SELECT current_database()").Scan(t.Context(), &name))
 	})
 	require.Zero(t, count(t, other, "pg_database WHERE datname = ?", name))
