@@ -33,7 +33,7 @@ func withRig(ctx context.Context, fn func(*rig) error) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(r.dir)) }()
 	r.busbar = filepath.Join(r.dir, "busbar")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", r.busbar, "github.com/busbar-energy/busbar/cmd/busbar").CombinedOutput(); err != nil { //nolint:gosec // our own folder
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", r.busbar, "github.com/busbar-energy/busbar/cmd/busbar").CombinedOutput(); err != nil {
 		return fmt.Errorf("build busbar: %w\n%s", err, out)
 	}
 	if r.server, err = local.Start(ctx, local.Options{Dir: filepath.Join(r.dir, "data"), Mirror: local.NoMirror}); err != nil {
@@ -96,8 +96,8 @@ func (r *rig) start(ctx context.Context, command string, args ...string) (*proce
 		return nil, err
 	}
 	address := listener.Addr().String()
-	_ = listener.Close()                                                                                                                        // only the free port was wanted
-	p := &process{exec.CommandContext(ctx, command, append(args, "--listen", address, "--database-url", r.server.URL)...), "http://" + address} //nolint:gosec // our own commands
+	_ = listener.Close() // only the free port was wanted
+	p := &process{exec.CommandContext(ctx, command, append(args, "--listen", address, "--database-url", r.server.URL)...), "http://" + address}
 	p.Stderr = os.Stderr
 	if err := p.Start(); err != nil {
 		return nil, err

@@ -113,7 +113,7 @@ func (s *Service) Import(ctx context.Context, t tenant.ID, data []byte) (TermsIm
 // prepare loads what a file's rows refer to.
 func (s *Service) prepare(ctx context.Context, t tenant.ID, table *sheet.Table) (*termsFile, error) {
 	var keys []string
-	for row := range table.Rows() {
+	for row := range table.Rows() { //nolint:errcheck // the pass that reads the rows reports their errors
 		if len(keys) == maxRows {
 			return nil, fault.New(fault.TooLarge, "the file has more than %d rows", maxRows)
 		}

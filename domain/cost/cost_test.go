@@ -225,7 +225,7 @@ func TestCostsAgreeWithExactFractions(t *testing.T) {
 			points := func() (points []meter.Point) {
 				for at := span.From; at.Before(span.To); at = at.Add(length) {
 					if len(points) == 0 || r.IntN(15) > 0 {
-						points = append(points, meter.Point{Start: at, End: at.Add(length), Value: number(0, 90_000, int32(2+i%2))}) //nolint:gosec // small
+						points = append(points, meter.Point{Start: at, End: at.Add(length), Value: number(0, 90_000, int32(2+i%2))})
 					}
 				}
 				return points

@@ -217,7 +217,7 @@ func addVarints(sums []int64, data []byte, scale int64) (rest []byte, bits uint6
 			}
 		}
 		bits |= u
-		sums[i] += (int64(u>>1) ^ -int64(u&1)) * scale //nolint:gosec // zigzag
+		sums[i] += (int64(u>>1) ^ -int64(u&1)) * scale
 	}
 	return data[at:], bits
 }

@@ -35,7 +35,8 @@ var (
 	meterWords = wordsOf(`meter meterid identifier ean eic malo melo mpan mprn pod prm pdl cups gsrn device meteringpoint deliverypoint zahler zaehler zahlpunkt zaehlpunkt
 		zahlernummer zaehlernummer zahlpunktbezeichnung marktlokation messlokation meridlo meridla merak elektromer elektromeru plynomer odbernemisto identifikator compteur identifiant pointlivraison`)
 	numberWords = wordsOf("id number no nr nummer serial code kod cislo numero n")
-	valueWords  = wordsOf(`value values energy power active quantity amount volume load demand average mean grid wert messwert menge energie wirkenergie leistung wirkleistung wirkarbeit
+	//nolint:misspell // French
+	valueWords = wordsOf(`value values energy power active quantity amount volume load demand average mean grid wert messwert menge energie wirkenergie leistung wirkleistung wirkarbeit
 		lastgang volumen hodnota mnozstvi vykon cinna cinny objem profil valeur puissance quantite moyenne`)
 	consumptionWords = wordsOf(`consumption consumed import imported usage use verbrauch bezug netzbezug stromverbrauch energieverbrauch gasverbrauch wasserverbrauch
 		spotreba odber consommation consommee soutirage soutiree`)

@@ -47,7 +47,7 @@ func (p costPages) export(r *request) error {
 func writeCostBook(w io.Writer, rows [][]string) error {
 	const sheet = "Costs"
 	book := excelize.NewFile()
-	defer book.Close()
+	defer func() { _ = book.Close() }()
 	err := errors.Join(book.SetSheetName("Sheet1", sheet), book.SetColWidth(sheet, "A", "H", 15))
 	for y, row := range rows {
 		for x, text := range row {

@@ -26,7 +26,7 @@ func fillReadingFiles(ctx context.Context, a *app.App, t tenant.ID) error {
 	for end := today.AddDays(-14).In(zone); end.Before(today.In(zone)); {
 		end = end.Add(15 * time.Minute)
 		hour := float64(end.Hour()) + float64(end.Minute())/60
-		around := func(peak, width float64) float64 { return math.Exp(-math.Pow((hour-peak)/width, 2)) }
+		around := func(peak, width float64) float64 { return math.Exp(-(hour - peak) * (hour - peak) / (width * width)) }
 		values := fmt.Sprintf("%.1f;%.1f", 14+60*around(11, 4.5), 2+19*around(12, 1.5))
 		lines = append(lines, end.Format("02.01.2006;15:04;")+strings.ReplaceAll(values, ".", ","))
 	}

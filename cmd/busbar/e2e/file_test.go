@@ -110,9 +110,9 @@ func onBothStores(t *testing.T, test func(t *testing.T, h *hub.Hub, held func() 
 		t.Parallel()
 		fake := fakeBucket(t)
 		test(t, hub.New(t, inBucket(t, fake.URL())), func() int {
-			objects, _, err := fake.ListObjectsWithOptions(bucketName, fakestorage.ListOptions{})
+			listed, err := fake.ListObjectsWithOptionsPaginated(bucketName, fakestorage.ListOptions{})
 			require.NoError(t, err)
-			return len(objects)
+			return len(listed.Objects)
 		})
 	})
 }
@@ -337,7 +337,7 @@ func peakRise(fn func()) int64 {
 	used := func() int64 {
 		s := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 		metrics.Read(s)
-		return int64(s[0].Value.Uint64() - s[1].Value.Uint64())
+		return int64(s[0].Value.Uint64() - s[1].Value.Uint64()) //nolint:gosec // bytes of memory
 	}
 	debug.FreeOSMemory()
 	base, done, peak := used(), make(chan struct{}), make(chan int64, 1)

@@ -16,8 +16,10 @@ import (
 const (
 	// Provider is the id of the provider that this package plays, and its path in the sandbox.
 	Provider = "es-datadis"
-	// Username and Password are the one account that can use the API.
-	Username, Password = "B12345674", "datadis-sandbox-password"
+	// Username is the one account that can use the API.
+	Username = "B12345674"
+	// Password is that account's.
+	Password = "datadis-sandbox-password" //nolint:gosec // made up
 	// Unregistered is the one NIF that has no account.
 	Unregistered = "99999999R"
 )

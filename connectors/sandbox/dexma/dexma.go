@@ -19,7 +19,7 @@ const (
 	// Provider is where it is mounted.
 	Provider = "dexma"
 	// SharedToken is good for every gateway.
-	SharedToken = "sandbox-dexma"
+	SharedToken = "sandbox-dexma" //nolint:gosec // made up
 )
 
 const tooMany, kept = 5000, 50_000

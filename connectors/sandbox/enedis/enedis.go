@@ -24,7 +24,7 @@ import (
 const (
 	Provider     = "fr-enedis"
 	ClientID     = "enedis-sandbox-client"
-	ClientSecret = "enedis-sandbox-secret"
+	ClientSecret = "enedis-sandbox-secret" //nolint:gosec // made up
 )
 
 var paris = calendar.ZoneOrUTC("Europe/Paris")

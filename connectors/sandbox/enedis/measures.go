@@ -10,7 +10,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/sandbox/web"
 )
 
-const halfHour = 30 * time.Minute
+const curveStep = 30 * time.Minute
 
 var endpoints = map[string]string{
 	"courbe_de_charge_consommation": "CONS", "consommation_quotidienne": "CONS", "courbe_de_charge_production": "PROD", "production_quotidienne": "PROD",
@@ -22,7 +22,7 @@ func Wh(prm string, produced bool, start time.Time) int {
 		noon := 12*60 - (start.UTC().Hour()*60 + start.UTC().Minute())
 		return max(0, 600-noon*noon/120)
 	}
-	return utility.HomeWh(prm, start) + utility.HomeWh(prm, start.Add(halfHour/2))
+	return utility.HomeWh(prm, start) + utility.HomeWh(prm, start.Add(curveStep/2))
 }
 
 type point struct {
@@ -81,10 +81,10 @@ func (d *DataConnect) measures(w http.ResponseWriter, r *http.Request, c consent
 // day returns a local day's curve, in watts and stamped at each end, or its one value in Wh.
 func (d *DataConnect) day(prm string, produced, curve bool, day time.Time) (points []point) {
 	total, end := 0, day.AddDate(0, 0, 1)
-	for at := day; at.Before(end); at = at.Add(halfHour) {
+	for at := day; at.Before(end); at = at.Add(curveStep) {
 		wh := Wh(prm, produced, at)
-		if total += wh; curve && prm[0] != '3' && !d.Hides(at, at.Add(halfHour)) {
-			points = append(points, point{strconv.Itoa(2 * wh), at.Add(halfHour).Format(time.DateTime), "PT30M", "B"})
+		if total += wh; curve && prm[0] != '3' && !d.Hides(at, at.Add(curveStep)) {
+			points = append(points, point{strconv.Itoa(2 * wh), at.Add(curveStep).Format(time.DateTime), "PT30M", "B"})
 		}
 	}
 	if !curve && !d.Hides(day, end) {

@@ -16,7 +16,7 @@ import (
 
 // The second account of the list of e-invoices. It bills a foo-bar metering point at the Czech day-ahead price.
 const (
-	SpotToken = "spot-sandbox-token" //nolint:gosec // made up
+	SpotToken = "spot-sandbox-token"
 	SpotName  = "Spotlicht Energie GmbH"
 	SpotPoint = "10000011"
 )
