@@ -15,7 +15,7 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 	if err := a.Deliveries.Sweep(ctx); err != nil {
 		return err
 	}
-	for {
+	for wasIdle := false; ; {
 		if err := a.Events.Deliver(ctx); err != nil {
 			return err
 		}
@@ -29,8 +29,12 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 			UNION ALL SELECT FROM tenants WHERE `+push.Due+` OR id IN (?3)
 			UNION ALL SELECT FROM tenants WHERE `+audit.Due+`
 			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now()), a.Pushes.ForwardingDue()).Scan(ctx, &busy)
-		if err != nil || !busy {
+		if err != nil || wasIdle && !busy {
 			return err
+		}
+		// A step that ends between reading the clock and the query makes its successor due just after that reading, so look twice.
+		if wasIdle = !busy; wasIdle {
+			continue
 		}
 		if err := a.Jobs.Sweep(ctx); err != nil {
 			return err

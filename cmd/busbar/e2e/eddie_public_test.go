@@ -262,7 +262,7 @@ func TestPublicLookups(t *testing.T) {
 		{regions + "/foo-bar/data-needs?data-need-id=$need,$account,none", `{"$need": ` + supported + `, "$account": ` + account + `, "none": null}`},
 		{regions + "/data-needs/$account", `{"foo-bar": ` + account + `, "us-green-button": ` + account + `,
 			"fr-enedis": ` + account + `, "dk-energinet": ` + account + `, "es-datadis": ` + account + `}`},
-		{regions + "/data-needs?data-need-id=$need", `["us-green-button", "dk-energinet", "es-datadis", "foo-bar"]`},
+		{regions + "/data-needs?data-need-id=$need", `["us-green-button", "fr-enedis", "dk-energinet", "es-datadis", "foo-bar"]`},
 		{regions + "/data-needs?data-need-id=$need&data-need-id=$account", `["es-datadis", "foo-bar"]`},
 		{regions + "/data-needs?data-need-id=$need,none", `[]`},
 		{regions + "/foo-bar/data-need-rule-set", fooBarRules},

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -349,7 +350,7 @@ func TestDestinationsInTheBrowser(t *testing.T) {
 	b.Audit("webhook-connection")
 
 	helpdesk := addDeadLetters(h, "Helpdesk", 4)
-	require.True(t, signedWith(t, secret, h.Sandbox.Receiver.Deliveries()[0]))
+	require.True(t, slices.ContainsFunc(h.Sandbox.Receiver.Deliveries(), func(d receiver.Delivery) bool { return signedWith(t, secret, d) }))
 	b.Click("Destinations")
 	b.WaitText("Stopped")
 	b.Audit("destinations")

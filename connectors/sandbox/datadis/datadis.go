@@ -19,7 +19,7 @@ const (
 	// Username is the one account that can use the API.
 	Username = "B12345674"
 	// Password is that account's.
-	Password = "datadis-sandbox-password" //nolint:gosec // made up
+	Password = "datadis-sandbox-password"
 	// Unregistered is the one NIF that has no account.
 	Unregistered = "99999999R"
 )
