@@ -17,10 +17,8 @@ func TestNewestFirst(t *testing.T) {
 	t.Parallel()
 	db := testdb.New(t)
 	list := func(p postgres.Paging) (postgres.Page[tenant], error) {
-		return postgres.NewestFirst(t.Context(), db.NewSelect(), p, func(row tenant) uuid.UUID { return row.ID })
+		return postgres.NewestFirst(t.Context(), db.NewSelect().Where("name <> 'Installation'"), p, func(row tenant) uuid.UUID { return row.ID })
 	}
-	_, err := db.ExecContext(t.Context(), "TRUNCATE tenants CASCADE")
-	require.NoError(t, err)
 	var want []tenant
 	for range postgres.DefaultLimit + 2 {
 		want = append(want, tenant{testdb.Tenant(t, db)})
