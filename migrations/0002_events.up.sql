@@ -55,6 +55,28 @@ CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH ROW
     WHEN (NEW IS DISTINCT FROM (OLD.number, OLD.tenant_id, OLD.type, OLD.subject, OLD.time, OLD.payload_id, OLD.size, OLD.topic, OLD.version, NULL, '', NULL, NULL)::events)
     EXECUTE FUNCTION refuse_change();
 
+-- A compressed copy of all of a tenant's events with after < number <= last, from which a backlog is read faster.
+CREATE TABLE event_packs (
+    tenant_id uuid NOT NULL,
+    after     bigint NOT NULL,
+    last      bigint NOT NULL,
+    run       bytea NOT NULL,
+    PRIMARY KEY (tenant_id, last)
+);
+ALTER TABLE event_packs ALTER run SET STORAGE EXTERNAL;
+
+CREATE FUNCTION drop_packs() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(hashtext('busbar.packs'));
+    DELETE FROM event_packs WHERE (tenant_id, last) IN (
+        SELECT tenant_id, last FROM changed,
+            LATERAL (SELECT after, last FROM event_packs WHERE tenant_id = changed.tenant_id AND last >= number ORDER BY last LIMIT 1) AS pack
+        WHERE after < number);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER erased AFTER UPDATE ON events REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION drop_packs();
+CREATE TRIGGER removed AFTER DELETE ON events REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION drop_packs();
+
 CREATE TABLE event_subscribers (
     name   text PRIMARY KEY,
     number bigint NOT NULL -- the last event that it has dealt with

@@ -171,9 +171,9 @@ func (c *consumer) bury(ctx context.Context, r *kgo.Record, letter *delivery.Dea
 		{Key: r.Key, Value: []byte{}, Headers: omitting(own, "value")},
 		{Value: []byte{}, Headers: omitting(nil, "key, value, headers")},
 	} {
-		records := []outgoing{{Record: form}}
-		if err = c.address(ctx, &records[0], c.agent.Topic+delivery.DeadLetterSuffix); err == nil && c.write(ctx, records) != nil {
-			err = records[0].err
+		b := batch{records: []outgoing{{Record: form}}}
+		if err = c.address(ctx, &b.records[0], c.agent.Topic+delivery.DeadLetterSuffix); err == nil {
+			_, err = b.write(ctx)
 		}
 		if _, refused := errors.AsType[*delivery.RefusalError](err); !refused && !rejected(err) {
 			break

@@ -30,7 +30,6 @@ type outgoing struct {
 	kgo.Record
 	via   *route
 	event int // the index of the event that it comes from
-	err   error
 }
 
 func (b *binding) producer() *producer {
@@ -107,32 +106,6 @@ func (p *producer) address(ctx context.Context, o *outgoing, alias string) (err 
 	}
 	if size > int(o.via.limit) {
 		return &delivery.RefusalError{Cause: fmt.Sprintf("the record has %d bytes, and the topic %s takes at most %d", size, o.Topic, o.via.limit), Final: true}
-	}
-	return nil
-}
-
-// write returns the first of the records that the brokers have not acknowledged, or nil.
-func (p *producer) write(ctx context.Context, records []outgoing) *outgoing {
-	var pending sync.WaitGroup
-	pending.Add(len(records))
-	for i := range records {
-		o := &records[i]
-		o.via.client.Produce(ctx, &o.Record, func(_ *kgo.Record, err error) {
-			o.err = err
-			pending.Done()
-		})
-	}
-	for _, client := range p.clients {
-		if client.Flush(ctx) != nil {
-			p.close() // which fails what is left
-			break
-		}
-	}
-	pending.Wait()
-	for i := range records {
-		if records[i].err != nil {
-			return &records[i]
-		}
 	}
 	return nil
 }

@@ -4,27 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
-)
-
-// The headers of every record that is made from an event.
-const (
-	idHeader      = "event-id"
-	typeHeader    = "event-type"
-	versionHeader = "event-version"
-	timeHeader    = "event-time"
-	originHeader  = "event-origin"
 )
 
 const retryPause = time.Second
@@ -35,7 +22,7 @@ func pause(failures int) time.Duration {
 
 // Policy waits for a broker for ever.
 func (*Connector) Policy() delivery.Policy {
-	return delivery.Policy{Batch: 5000, Pause: pause, HasTopics: true}
+	return delivery.Policy{Batch: 10_000, Pause: pause, HasTopics: true}
 }
 
 // Send writes events to their topics, as one call in the log.
@@ -74,75 +61,42 @@ func (c *Connector) Send(ctx context.Context, to *connection.Target, events []ev
 	return sent, err
 }
 
-// send returns how many of the first events have all their records acknowledged.
-func (p *producer) send(ctx context.Context, events []event.Event) (int, error) {
-	records, ready, unready := p.records(ctx, events)
-	failed := p.write(ctx, records)
-	switch {
-	case failed == nil:
-		return ready, unready
-	case !rejected(failed.err):
-		return failed.event, fmt.Errorf("write to %s: %w", failed.Topic, failed.err)
-	case ready == 1:
-		return 0, &delivery.RefusalError{Cause: fmt.Sprintf("the topic %s does not take the record (%v)", failed.Topic, failed.err), Final: true}
+// send returns how many of the first events have all their records acknowledged. It prepares each batch while the one before it is written.
+func (p *producer) send(ctx context.Context, events []event.Event) (sent int, err error) {
+	for next := p.prepare(ctx, events); ; {
+		b, rest := next, events[sent+next.ready:]
+		var preparing sync.WaitGroup
+		if b.unready == nil && len(rest) > 0 {
+			preparing.Go(func() { next = p.prepare(ctx, rest) })
+		}
+		failed, err := b.write(ctx)
+		preparing.Wait()
+		switch {
+		case err == nil:
+			sent, err = sent+b.ready, b.unready
+			if batches.Put(b); err != nil || len(rest) == 0 {
+				return sent, err
+			}
+		case !rejected(err):
+			return sent + failed.event, fmt.Errorf("write to %s: %w", failed.Topic, err)
+		case b.ready == 1:
+			return sent, &delivery.RefusalError{Cause: fmt.Sprintf("the topic %s does not take the record (%v)", failed.Topic, err), Final: true}
+		default: // A broker rejects a whole batch, so halving finds the record that it means.
+			return p.sendInParts(ctx, events, sent+failed.event, sent+(failed.event+b.ready+1)/2, sent+b.ready, len(events))
+		}
 	}
-	// A broker rejects a whole batch, so halving finds the record that it means.
-	sent, half := failed.event, (failed.event+ready+1)/2
-	for _, end := range []int{half, ready} {
+}
+
+func (p *producer) sendInParts(ctx context.Context, events []event.Event, sent int, ends ...int) (int, error) {
+	for _, end := range ends {
 		n, err := p.send(ctx, events[sent:end])
 		if sent += n; err != nil {
 			return sent, err
 		}
 	}
-	return ready, unready
+	return sent, nil
 }
 
 func rejected(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord)
-}
-
-// records returns the records of as many of the first events as can be sent, their number, and what is wrong with the next.
-func (p *producer) records(ctx context.Context, events []event.Event) ([]outgoing, int, error) {
-	records := make([]outgoing, 0, len(events))
-	// A backlog goes faster with two allocations for a batch than with seven for each event.
-	headers, text := make([]kgo.RecordHeader, 0, 5*len(events)), make([]byte, 0, 112*len(events))
-	added := func(longer []byte) []byte {
-		part := longer[len(text):len(longer):len(longer)]
-		text = longer
-		return part
-	}
-	for i := range events {
-		e, before, first := &events[i], len(records), len(headers)
-		headers = append(headers,
-			kgo.RecordHeader{Key: idHeader, Value: added(strconv.AppendInt(text, e.Number, 10))},
-			kgo.RecordHeader{Key: typeHeader, Value: added(append(text, strings.TrimSuffix(e.Type, delivery.DeadLetterSuffix)...))},
-			kgo.RecordHeader{Key: versionHeader, Value: added(strconv.AppendInt(text, int64(e.Version), 10))},
-			kgo.RecordHeader{Key: timeHeader, Value: added(e.Time.AppendFormat(text, time.RFC3339Nano))},
-			kgo.RecordHeader{Key: originHeader, Value: p.origin})
-		own := withHeaders(slices.Clip(headers[first:]), e.Headers)
-		records = append(records, outgoing{Record: kgo.Record{Key: added(append(text, delivery.KeyOf(*e)...)), Value: e.Data, Headers: own}, event: i})
-		err := p.address(ctx, &records[before], e.Topic)
-		if err == nil && p.values["eddieId"] != "" {
-			records, err = p.appendEDDIE(ctx, records, *e)
-		}
-		if err != nil {
-			return records[:before], i, err
-		}
-	}
-	return records, len(events), nil
-}
-
-// withHeaders adds those whose names are not taken.
-func withHeaders(headers []kgo.RecordHeader, more map[string]string) []kgo.RecordHeader {
-	if len(more) == 0 {
-		return headers
-	}
-	taken := headers
-	headers = slices.Clip(headers)
-	for _, name := range slices.Sorted(maps.Keys(more)) {
-		if !slices.ContainsFunc(taken, func(h kgo.RecordHeader) bool { return h.Key == name }) {
-			headers = append(headers, kgo.RecordHeader{Key: name, Value: []byte(more[name])})
-		}
-	}
-	return headers
 }

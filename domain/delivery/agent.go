@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -57,6 +58,7 @@ func (r *Record) message(t tenant.ID) Message {
 }
 
 func messageOf(e event.Event) Message {
+	e.Data = slices.Clone(e.Data) // an agent may keep it
 	return Message{Tenant: e.TenantID, Key: KeyOf(e), Headers: e.Headers, Time: e.Time, Value: e.Data, Event: &e}
 }
 

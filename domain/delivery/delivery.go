@@ -19,7 +19,7 @@ import (
 // Sink speaks the protocol of one kind of destination.
 type Sink interface {
 	// Send delivers events in order, and returns how many of the first are safely there. An error is about
-	// the one that follows: a *RefusalError blames that event, and any other error the destination.
+	// the one that follows: a *RefusalError blames that event, and any other error the destination. The events' memory is used again after it.
 	Send(ctx context.Context, to *connection.Target, events []event.Event) (int, error)
 	Policy() Policy
 }

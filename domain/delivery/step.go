@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -98,10 +99,12 @@ func (f *feeder) feed(ctx context.Context) error {
 		events []event.Event
 		err    error
 	}
+	sending, reading := &event.Backlog{}, &event.Backlog{}
 	read := func(after int64) <-chan batch {
-		ahead := make(chan batch, 1)
+		sending, reading = reading, sending
+		ahead, into := make(chan batch, 1), reading
 		go func() {
-			events, err := f.Events.Next(ctx, f.TenantID, after, max(f.sink.Policy().Batch, leastRead))
+			events, err := f.Events.Next(ctx, into, f.TenantID, after, max(f.sink.Policy().Batch, leastRead))
 			ahead <- batch{events, err}
 		}()
 		return ahead
@@ -129,13 +132,19 @@ func (f *feeder) feed(ctx context.Context) error {
 func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
 	var cause error
 	done, batch := 0, f.sink.Policy().Batch
-	wanted, places := make([]event.Event, 0, min(batch, len(events))), make([]int, 0, min(batch, len(events)))
-	for ; done < len(events) && len(wanted) < batch; done++ {
+	var wanted []event.Event
+	places := make([]int, 0, min(batch, len(events)))
+	for ; done < len(events) && len(places) < batch; done++ {
 		var wants bool
 		if wants, cause = f.wants(ctx, events[done]); cause != nil {
 			break
-		} else if wants {
-			wanted, places = append(wanted, events[done]), append(places, done)
+		} else if !wants {
+			continue
+		}
+		if places = append(places, done); len(wanted) == done { // none is left out so far, so nothing is copied
+			wanted = slices.Clip(events[:done+1])
+		} else {
+			wanted = append(wanted, events[done])
 		}
 	}
 	sent := 0

@@ -90,6 +90,9 @@ func (l *Log) Run(ctx context.Context, log *slog.Logger) {
 		if err = errors.Join(err, l.Deliver(ctx)); head != announced && l.OnNews != nil {
 			err = errors.Join(err, l.OnNews(ctx))
 		}
+		if head/packSize > announced/packSize {
+			err = errors.Join(err, l.Pack(ctx))
+		}
 		if announced = head; err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "event delivery failed and will be tried again", "error", err)
 		}
