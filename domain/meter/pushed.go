@@ -6,26 +6,16 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
-	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-const (
-	// pushChunk is how many series are merged at a time, which bounds the memory of a wide pass.
-	pushChunk = 1000
-	// maxKnown bounds the series whose ids a process remembers.
-	maxKnown = 400_000
-	// maxAnnounced is the most series that an event names one by one.
-	maxAnnounced = 1000
-)
+// So many series, or as many as have so many values, are merged at a time, which bounds the memory of a pass.
+const chunkSeries, chunkValues = 1000, 50_000
 
 // Value is the decimal Units × 10^-Places at an instant in Unix seconds. It must pass Fits.
 type Value struct{ At, Units, Places int64 }
@@ -51,228 +41,184 @@ type Gateway struct {
 	TimeZone string // of new meters
 }
 
-// Pushed is one device's values of one kind, in the order of their arrival. StorePushed drops the values as it goes.
-type Pushed struct {
-	Gateway *Gateway
-	Device  string
-	Kind    *Kind
-	Values  []Value
-	// Refused is set by StorePushed if the values cannot be stored.
-	Refused error
+// Pushes is Store for many devices at once. It gathers trends, each one device's values of one kind, and asks for
+// their values only as it stores them. Meters are named gateway/device, and are created on first sight.
+type Pushes struct {
+	meters *Service
+	tx     *postgres.Tx
+	tenant tenant.ID
+	known
 
-	place *place
+	bundles    []bundle
+	next      []int32 // for each trend, the next of its bundle; 0 after the last
+	strangers []stranger
+	refusals  map[int32]refusal // by bundle
+	kinds     map[*Kind][]byte  // spelled out
+	name      []byte
 }
 
-// GatewayRange is the time in which one gateway's readings have changed.
-type GatewayRange struct {
-	Source string    `json:"source" doc:"Its meters' identifiers begin with this and a slash"`
-	Series int       `json:"series"`
-	From   time.Time `json:"from"`
-	To     time.Time `json:"to"`
+// bundle is the trends that go to one place.
+type bundle struct {
+	gateway            *Gateway
+	kind               *Kind
+	place, first, last int32
 }
 
-// place is where a device's values of one kind go.
-type place struct {
-	meter           uuid.UUID
-	series, counter int64
-	zone            *time.Location
+type refusal struct {
+	key   placeKey
+	cause error
 }
 
-// placeKey is a hash of gateway, device and kind. With 128 bits and random seeds, two never meet, and a wide pass keeps no names.
-type placeKey [2]uint64
-
-var placeSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
-func (p *Pushed) key() placeKey {
-	named := struct {
-		gateway, device string
-		kind            Kind
-	}{p.Gateway.Key, p.Device, *p.Kind}
-	return placeKey{maphash.Comparable(placeSeeds[0], named), maphash.Comparable(placeSeeds[1], named)}
-}
-
-// known is a tenant's places as of one epoch.
-type known struct {
-	epoch  int64
-	places map[placeKey]*place
-}
-
-// knownPlaces spares each pass the search for its meters and series. A pass takes its tenant's out, and puts them back if it commits.
-type knownPlaces struct {
-	sync.Mutex
-	byTenant map[tenant.ID]known
-}
-
-func (k *knownPlaces) take(t tenant.ID, epoch int64) known {
-	k.Lock()
-	defer k.Unlock()
-	own, found := k.byTenant[t]
-	if delete(k.byTenant, t); !found || own.epoch != epoch || len(own.places) > maxKnown {
-		return known{epoch, map[placeKey]*place{}}
-	}
-	return own
-}
-
-func (k *knownPlaces) put(t tenant.ID, own known) {
-	k.Lock()
-	defer k.Unlock()
-	total := len(own.places)
-	for other, theirs := range k.byTenant {
-		if total += len(theirs.places); total > maxKnown {
-			delete(k.byTenant, other)
-		}
-	}
-	k.byTenant[t] = own
-}
-
-// holdPushed takes the one lock that guards all of a tenant's pushed series, as locking each meter would cost as much as
-// storing its reading. Whoever deletes or moves a meter or an identifier takes it first, with step 1, which ends the epoch.
-func holdPushed(ctx context.Context, tx *postgres.Tx, t tenant.ID, step int) (epoch int64, err error) {
-	err = tx.NewRaw("INSERT INTO meter_epochs AS e VALUES (?0, ?1) ON CONFLICT (tenant_id) DO UPDATE SET epoch = e.epoch + ?1 RETURNING epoch", t, step).Scan(ctx, &epoch)
-	return epoch, err
-}
-
-// StorePushed is Store for many devices at once. Their meters are named gateway/device, and are created on first sight. Of two
-// values for one instant, the later wins. Each device and kind must be given once.
-func (s *Service) StorePushed(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed) error {
+// BeginPushes locks the tenant's pushed series, and makes room for a number of trends.
+func (s *Service) BeginPushes(ctx context.Context, tx *postgres.Tx, t tenant.ID, trends int) (*Pushes, error) {
 	epoch, err := holdPushed(ctx, tx, t, 0)
 	if err != nil {
-		return fmt.Errorf("lock pushed readings: %w", err)
+		return nil, fmt.Errorf("lock pushed readings: %w", err)
 	}
 	own := s.known.take(t, epoch)
-	tx.AfterCommit(func() { s.known.put(t, own) })
-	var unknown []*Pushed
-	for _, p := range all {
-		var found bool
-		if p.place, found = own.places[p.key()]; !found {
-			unknown = append(unknown, p)
+	return &Pushes{
+		meters: s, tx: tx, tenant: t, known: own, refusals: map[int32]refusal{}, kinds: map[*Kind][]byte{},
+		bundles: make([]bundle, 0, min(trends, len(own.places))), next: make([]int32, 0, trends),
+	}, nil
+}
+
+// Add notes a trend that has values. Trends are numbered from 0, and of two values for one instant, the later wins.
+func (p *Pushes) Add(ctx context.Context, gateway *Gateway, device []byte, kind *Kind) error {
+	if p.kinds[kind] == nil {
+		p.kinds[kind] = fmt.Appendf(nil, "%v\x00", *kind)
+	}
+	p.name = append(append(append(append(p.name[:0], p.kinds[kind]...), gateway.Key...), '/'), device...)
+	key := placeKey{maphash.Bytes(placeSeeds[0], p.name), maphash.Bytes(placeSeeds[1], p.name)}
+	trend, fresh := int32(len(p.next)), int32(len(p.bundles)) //nolint:gosec // a pass is far smaller
+	p.next = append(p.next, 0)
+	at, found := p.index[key]
+	if !found {
+		at = int32(len(p.places)) //nolint:gosec // likewise
+		p.index[key], p.places, p.strangers = at, append(p.places, place{}), append(p.strangers, stranger{key, string(device), fresh})
+	}
+	if g := p.places[at].bundle; g < fresh && p.bundles[g].place == at {
+		p.next[p.bundles[g].last], p.bundles[g].last = trend, trend
+		return nil
+	}
+	p.places[at].bundle, p.bundles = fresh, append(p.bundles, bundle{gateway, kind, at, trend, trend})
+	if len(p.strangers) < chunkSeries {
+		return nil
+	}
+	return p.findPlaces(ctx)
+}
+
+// trendsOf appends the numbers of a bundle's trends.
+func (p *Pushes) trendsOf(g bundle, onto []int32) []int32 {
+	for onto = append(onto, g.first); p.next[onto[len(onto)-1]] != 0; {
+		onto = append(onto, p.next[onto[len(onto)-1]])
+	}
+	return onto
+}
+
+// Store stores the trends, and returns why their meters refuse some. values appends those of a trend.
+func (p *Pushes) Store(ctx context.Context, values func(trend int, onto []Value) []Value) (refused map[int]error, err error) {
+	if err := p.findPlaces(ctx); err != nil {
+		return nil, err
+	}
+	refused = map[int]error{}
+	for g, r := range p.refusals {
+		delete(p.index, r.key)
+		for _, trend := range p.trendsOf(p.bundles[g], nil) {
+			refused[int(trend)] = r.cause
 		}
 	}
-	for some := range slices.Chunk(unknown, pushChunk) {
-		if err := s.findPlaces(ctx, tx, t, some, own.places); err != nil {
-			return err
-		}
-	}
+	own := p.known
+	p.tx.AfterCommit(func() { p.meters.known.put(p.tenant, own) })
 	// In order of their series, neighbours share pages of the table and its index.
-	all = slices.DeleteFunc(slices.Clone(all), func(p *Pushed) bool { return p.Refused != nil || len(p.Values) == 0 })
-	slices.SortStableFunc(all, func(a, b *Pushed) int {
-		return cmp.Or(cmp.Compare(a.place.series, b.place.series), cmp.Compare(a.place.counter, b.place.counter))
-	})
+	bySeries := func(a, b bundle) int {
+		x, y := &p.places[a.place], &p.places[b.place]
+		return cmp.Or(cmp.Compare(x.series, y.series), cmp.Compare(x.counter, y.counter))
+	}
+	bundles := slices.DeleteFunc(p.bundles, func(g bundle) bool { return refused[int(g.first)] != nil })
+	slices.SortFunc(bundles, bySeries)
 	var news announcement
-	for some := range slices.Chunk(joinSameSeries(all), pushChunk) {
-		if err := tx.WithConn(func(conn *pgx.Conn) error { return s.mergePushed(ctx, conn, some, &news) }); err != nil {
-			return err
+	var trends []int32
+	var gathered []Value
+	c := chunk{deliveries: make([]delivery, 0, min(len(bundles), chunkSeries))}
+	for len(bundles) > 0 {
+		// Two spellings or identifiers of a meter, or two names of a quantity, go to one series.
+		g := bundles[0]
+		for trends, gathered = trends[:0], gathered[:0]; len(bundles) > 0 && bySeries(g, bundles[0]) == 0; bundles = bundles[1:] {
+			trends = p.trendsOf(bundles[0], trends)
+		}
+		slices.Sort(trends)
+		for _, trend := range trends {
+			gathered = values(int(trend), gathered)
+		}
+		if c.add(g, p.places[g.place], gathered); len(c.deliveries) == chunkSeries || c.values >= chunkValues || len(bundles) == 0 {
+			if err := p.tx.WithConn(func(conn *pgx.Conn) error { return c.merge(ctx, conn, p.meters.now(), &news) }); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if payload := news.payload(); news.count > 0 {
-		return ReadingsStored.Append(ctx, s.events, tx, t, news.series[0].MeterID, payload)
+		err = ReadingsStored.Append(ctx, p.meters.events, p.tx, p.tenant, news.series[0].MeterID, payload)
 	}
-	return nil
+	return refused, err
 }
 
-// joinSameSeries makes one of neighbours that go to one series, as two identifiers of a meter or two names of a quantity do.
-func joinSameSeries(sorted []*Pushed) []*Pushed {
-	joined := sorted[:0]
-	for _, p := range sorted {
-		if n := len(joined); n > 0 && joined[n-1].place.series == p.place.series && joined[n-1].place.counter == p.place.counter {
-			joined[n-1].Values, p.Values = append(joined[n-1].Values, p.Values...), nil
-		} else {
-			joined = append(joined, p)
-		}
-	}
-	return joined
+func (k *Kind) stored() Stored {
+	return Stored{Quantity: k.Quantity, Direction: k.Direction, Resolution: k.Resolution}
 }
 
-func (s *Service) findPlaces(ctx context.Context, tx *postgres.Tx, t tenant.ID, all []*Pushed, places map[placeKey]*place) error {
-	deliveries := column(all, func(p *Pushed) *delivery {
-		identity := Identity{Identifier: p.Gateway.Key + "/" + p.Device, EnergyType: p.Kind.EnergyType, TimeZone: p.Gateway.TimeZone}
-		return &delivery{identity: identity.withDefaults(), key: Key(identity.Identifier), stored: p.stored()}
-	})
-	ids, err := s.findMeters(ctx, tx, t, deliveries)
-	if err != nil {
-		return err
-	}
-	meters, err := load(ctx, tx, t, "", column(deliveries, func(d *delivery) uuid.UUID { return ids[d.key] }))
-	if err != nil {
-		return err
-	}
-	var fitting, counting []*delivery
-	counters := map[*delivery]*delivery{}
-	for i, d := range deliveries {
-		m := meters[ids[d.key]]
-		if d.stored.MeterID, d.cal = m.ID, (localDays{m.Location()}); all[i].Kind.Strict {
-			all[i].Refused = m.takes(d.identity.EnergyType)
-		}
-		if all[i].Refused != nil {
-			continue
-		}
-		if fitting = append(fitting, d); all[i].Kind.Counter {
-			counters[d] = &delivery{stored: d.stored}
-			counting = append(counting, counters[d])
-		}
-	}
-	err = tx.WithConn(func(conn *pgx.Conn) error {
-		return cmp.Or(findSeries(ctx, conn, t, FromPush, fitting), findSeries(ctx, conn, t, ofCounters, counting))
-	})
-	for i, d := range deliveries {
-		if p := all[i]; p.Refused == nil {
-			p.place = &place{meter: d.stored.MeterID, series: d.series, counter: cmp.Or(counters[d], &delivery{}).series, zone: d.cal.zone}
-			places[p.key()] = p.place
-		}
-	}
-	return err
+// chunk is the series that are merged together.
+type chunk struct {
+	deliveries      []delivery // never outgrows its capacity
+	gateways        []*Gateway
+	totals, derived []*delivery // of counters
+	values          int
 }
 
-func (p *Pushed) stored() Stored {
-	return Stored{Quantity: p.Kind.Quantity, Direction: p.Kind.Direction, Resolution: p.Kind.Resolution}
+func (c *chunk) add(g bundle, at place, values []Value) {
+	c.deliveries = append(c.deliveries, delivery{stored: g.kind.stored(), cal: localDays{at.zone}, series: at.series})
+	c.gateways, c.values = append(c.gateways, g.gateway), c.values+len(values)
+	d := &c.deliveries[len(c.deliveries)-1]
+	d.stored.MeterID = at.meter
+	if samples := g.kind.samples(values, d.cal); g.kind.Counter {
+		c.totals, c.derived = append(c.totals, &delivery{cal: d.cal, series: at.counter, samples: samples, quiet: true}), append(c.derived, d)
+	} else {
+		d.samples = samples
+	}
 }
 
-func (s *Service) mergePushed(ctx context.Context, conn *pgx.Conn, all []*Pushed, news *announcement) error {
-	slab := make([]delivery, len(all))
-	var counters []*Pushed
-	var totals, derived []*delivery
-	for i, p := range all {
-		d := &slab[i]
-		*d = delivery{stored: p.stored(), cal: localDays{p.place.zone}, series: p.place.series}
-		d.stored.MeterID = p.place.meter
-		if samples := p.samples(); p.Kind.Counter {
-			counters, derived = append(counters, p), append(derived, d)
-			totals = append(totals, &delivery{cal: d.cal, series: p.place.counter, samples: samples, quiet: true})
-		} else {
-			d.samples = samples
-		}
-		p.Values = nil
-	}
-	if len(counters) > 0 {
-		if err := cmp.Or(mergeAll(ctx, conn, totals, s.now()), deriveAll(ctx, conn, totals, derived)); err != nil {
+// merge stores the chunk, and empties it.
+func (c *chunk) merge(ctx context.Context, conn *pgx.Conn, now time.Time, news *announcement) error {
+	if len(c.totals) > 0 {
+		if err := cmp.Or(mergeAll(ctx, conn, c.totals, now), deriveAll(ctx, conn, c.totals, c.derived)); err != nil {
 			return err
 		}
 	}
-	deliveries := make([]*delivery, 0, len(all))
-	for i := range slab {
-		if d := &slab[i]; len(d.samples) > 0 || d.replaces != (span{}) {
+	deliveries := make([]*delivery, 0, len(c.deliveries))
+	for i := range c.deliveries {
+		if d := &c.deliveries[i]; len(d.samples) > 0 || d.replaces != (span{}) {
 			deliveries = append(deliveries, d)
 		}
 	}
-	if err := mergeAll(ctx, conn, deliveries, s.now()); err != nil {
+	if err := mergeAll(ctx, conn, deliveries, now); err != nil {
 		return err
 	}
-	for i := range slab {
-		news.add(all[i].Gateway, &slab[i])
+	for i, gateway := range c.gateways {
+		news.add(gateway, &c.deliveries[i])
 	}
+	*c = chunk{deliveries: c.deliveries[:0], gateways: c.gateways[:0]}
 	return nil
 }
 
 // samples returns the values in order of time. Where two overlap, the one that arrived later stays.
-func (p *Pushed) samples() []sample {
-	samples, length, cal := make([]sample, 0, len(p.Values)), int64(p.Kind.Resolution.Nominal()/time.Second), localDays{p.place.zone}
+func (k *Kind) samples(values []Value, cal localDays) []sample {
+	samples, length := make([]sample, 0, len(values)), int64(k.Resolution.Nominal()/time.Second)
 	ordered := true
-	for _, v := range p.Values {
+	for _, v := range values {
 		s := sample{span: span{v.At, v.At + length}, value: amount{v.Units, v.Places}.trimmed()}
-		if p.Kind.Counter {
+		if k.Counter {
 			s.end = v.At + 1
 		} else if length >= daySeconds {
-			s.end = cal.after(p.Kind.Resolution, v.At)
+			s.end = cal.after(k.Resolution, v.At)
 		}
 		ordered = ordered && (len(samples) == 0 || samples[len(samples)-1].end <= s.start)
 		samples = append(samples, s)
@@ -304,44 +250,4 @@ func (c localDays) after(r Resolution, at int64) int64 {
 	step := map[Resolution][3]int{P1D: {0, 0, 1}, P1M: {0, 1, 0}, P1Y: {1, 0, 0}}[r]
 	// Midnight in another zone than the meter's: its days are as long in UTC, except when its clocks change.
 	return instant(at).AddDate(step[0], step[1], step[2]).Unix()
-}
-
-// announcement gathers what a pass has changed.
-type announcement struct {
-	count    int
-	series   []Stored
-	gateways map[*Gateway]*GatewayRange
-}
-
-func (a *announcement) add(g *Gateway, d *delivery) {
-	if d.stored.Added+d.stored.Corrected == 0 {
-		return
-	}
-	whole := d.extent()
-	d.stored.From, d.stored.To = instant(whole.start), instant(whole.end)
-	if a.count++; a.count <= maxAnnounced {
-		a.series = append(a.series, d.stored)
-	}
-	if a.gateways == nil {
-		a.gateways = map[*Gateway]*GatewayRange{}
-	}
-	r := a.gateways[g]
-	if r == nil {
-		r = &GatewayRange{Source: g.Key, From: d.stored.From}
-		a.gateways[g] = r
-	}
-	r.Series, r.From, r.To = r.Series+1, calendar.Earliest(r.From, d.stored.From), calendar.Latest(r.To, d.stored.To)
-}
-
-// payload names each series or, where that would outweigh the readings, each gateway.
-func (a *announcement) payload() Readings {
-	if a.count <= maxAnnounced {
-		return Readings{Origin: FromPush, Series: a.series}
-	}
-	payload := Readings{Origin: FromPush, Series: []Stored{}}
-	for _, r := range a.gateways {
-		payload.Sources = append(payload.Sources, *r)
-	}
-	slices.SortFunc(payload.Sources, func(a, b GatewayRange) int { return strings.Compare(a.Source, b.Source) })
-	return payload
 }

@@ -17,11 +17,17 @@ func BenchmarkWidePass(b *testing.B) {
 	kind := &meter.Kind{EnergyType: meter.Electricity, Quantity: meter.ActiveEnergy, Direction: meter.Consumption, Resolution: meter.PT15M}
 	at := hub.Epoch.Unix()
 	pass := func() {
-		all := make([]*meter.Pushed, 20_000)
-		for i := range all {
-			all[i] = &meter.Pushed{Gateway: gateway, Device: fmt.Sprint(i), Kind: kind, Values: []meter.Value{{At: at, Units: int64(i % 2000), Places: 3}}}
-		}
-		require.NoError(b, h.DB.InTx(b.Context(), func(tx *postgres.Tx) error { return h.Meters.StorePushed(b.Context(), tx, h.A.ID, all) }))
+		require.NoError(b, h.DB.InTx(b.Context(), func(tx *postgres.Tx) error {
+			pushes, err := h.Meters.BeginPushes(b.Context(), tx, h.A.ID, 20_000)
+			require.NoError(b, err)
+			for i := range 20_000 {
+				require.NoError(b, pushes.Add(b.Context(), gateway, fmt.Append(nil, i), kind))
+			}
+			_, err = pushes.Store(b.Context(), func(i int, onto []meter.Value) []meter.Value {
+				return append(onto, meter.Value{At: at, Units: int64(i % 2000), Places: 3})
+			})
+			return err
+		}))
 		at += 900
 	}
 	pass()

@@ -17,6 +17,7 @@ import (
 type trend struct {
 	source, device, format []byte
 	values                 []meter.Value
+	offset                 int // where its values are in the batch that it was read from
 }
 
 func appendBytes(data, b []byte) []byte {
@@ -62,22 +63,27 @@ func (c *cursor) bytesOr(before []byte) []byte {
 	return before
 }
 
+func (c *cursor) values(onto []meter.Value) []meter.Value {
+	var at, step int64
+	for range c.number() {
+		v := meter.Value{At: at + step + c.number(), Places: c.number(), Units: c.number()}
+		if at != 0 {
+			step = v.At - at
+		}
+		at, onto = v.At, append(onto, v)
+	}
+	return onto
+}
+
 // trendsOf yields a batch's trends, each with the position of its request. A trend is valid until the next.
 func trendsOf(batch []byte) iter.Seq2[int, *trend] {
 	return func(yield func(int, *trend) bool) {
 		var t trend
 		for requests, position := cursor(batch), 0; len(requests) > 0; position++ {
 			for c := cursor(requests.bytes()); len(c) > 0; {
-				t.source, t.device, t.format, t.values = c.bytesOr(t.source), c.bytes(), c.bytesOr(t.format), t.values[:0]
-				var at, step int64
-				for range c.number() {
-					v := meter.Value{At: at + step + c.number(), Places: c.number(), Units: c.number()}
-					if at != 0 {
-						step = v.At - at
-					}
-					at, t.values = v.At, append(t.values, v)
-				}
-				if !yield(position, &t) {
+				t.source, t.device, t.format = c.bytesOr(t.source), c.bytes(), c.bytesOr(t.format)
+				t.offset = len(batch) - len(requests) - len(c)
+				if t.values = c.values(t.values[:0]); !yield(position, &t) {
 					return
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -20,7 +21,7 @@ import (
 
 const (
 	// A pass ends with the batch that brings it to so many values or batches.
-	passValues, passBatches = 300_000, 5000
+	passValues, passBatches = 600_000, 5000
 	// workers is how many tenants one process drains at a time.
 	workers = 2
 	// gather lets more requests share a pass, in which a day's row is written once however many values it gains.
@@ -75,9 +76,9 @@ type pass struct {
 	tenant tenant.ID
 
 	sources   map[string]*seenSource // by their spelling in a trend
-	formats   map[string]format
-	series    map[seriesKey]*meter.Pushed
-	order     []*meter.Pushed
+	formats   []format
+	spellings map[string]int // of formats
+	refused   map[int]error  // by the number of a trend
 	parked    map[parkKey]*parkedTrends
 	unparking bool
 }
@@ -90,11 +91,8 @@ type seenSource struct {
 	last    time.Time
 }
 
-type seriesKey struct {
-	gateway *meter.Gateway
-	device  string
-	kind    *meter.Kind
-}
+// pendingTrend is where a pass finds a trend's values again. They stay in their compact form until they are stored.
+type pendingTrend struct{ batch, offset, format int32 }
 
 // storedBatch is a row of the inbox, or the part of one that was parked.
 type storedBatch struct {
@@ -113,8 +111,7 @@ func (s *Service) drain(ctx context.Context, t tenant.ID) (worked bool, err erro
 			return err
 		}
 		p := &pass{
-			Service: s, tx: tx, tenant: t, sources: map[string]*seenSource{}, formats: map[string]format{},
-			series: map[seriesKey]*meter.Pushed{}, parked: map[parkKey]*parkedTrends{},
+			Service: s, tx: tx, tenant: t, sources: map[string]*seenSource{}, spellings: map[string]int{}, parked: map[parkKey]*parkedTrends{},
 		}
 		batches, err := p.unpark(ctx)
 		if err == nil && len(batches) == 0 {
@@ -153,31 +150,53 @@ func (p *pass) take(ctx context.Context) ([]storedBatch, error) {
 }
 
 func (p *pass) store(ctx context.Context, batches []storedBatch) error {
-	if err := p.findSources(ctx, batches); err != nil {
+	trends, err := p.findSources(ctx, batches)
+	if err != nil {
 		return fmt.Errorf("find data sources: %w", err)
 	}
-	for _, b := range batches {
+	pushes, err := p.Meters.BeginPushes(ctx, p.tx, p.tenant, trends)
+	if err != nil {
+		return err
+	}
+	pending := make([]pendingTrend, 0, trends)
+	for i, b := range batches {
 		for request, t := range trendsOf(b.Data) {
-			if source := p.sources[string(t.source)]; source.Source == nil {
+			source := p.sources[string(t.source)]
+			if source.Source == nil {
 				p.park(b, request, source, t)
-			} else {
-				p.add(source, t)
-				source.values, source.last = source.values+len(t.values), b.ReceivedAt
+				continue
 			}
+			if source.values, source.last = source.values+len(t.values), b.ReceivedAt; len(t.values) == 0 {
+				continue
+			}
+			f := p.formatOf(t)
+			if err := pushes.Add(ctx, source.gateway, t.device, p.formats[f].kind); err != nil {
+				return err
+			}
+			pending = append(pending, pendingTrend{int32(i), int32(t.offset), int32(f)}) //nolint:gosec // a pass is far smaller
 		}
 	}
-	p.series = nil // it is large, and storing takes long
-	if err := p.Meters.StorePushed(ctx, p.tx, p.tenant, p.order); err != nil {
+	p.refused, err = pushes.Store(ctx, func(trend int, values []meter.Value) []meter.Value {
+		at, before := pending[trend], len(values)
+		f, c := &p.formats[at.format], cursor(batches[at.batch].Data[at.offset:])
+		values = c.values(values)
+		for i, length := before, f.kind.Resolution.Nominal(); i < len(values); i++ {
+			values[i] = f.unit.convert(values[i], length)
+		}
+		return values
+	})
+	if err != nil {
 		return err
 	}
 	return cmp.Or(p.saveRejects(ctx, batches), p.saveParked(ctx), p.saveActivity(ctx), p.queueForwarding(ctx, batches))
 }
 
-func (p *pass) findSources(ctx context.Context, batches []storedBatch) error {
+// findSources looks up the batches' sources, and counts their trends that have values.
+func (p *pass) findSources(ctx context.Context, batches []storedBatch) (trends int, err error) {
 	byKey := map[string]*seenSource{}
 	for _, b := range batches {
 		for _, t := range trendsOf(b.Data) {
-			if p.sources[string(t.source)] == nil {
+			if trends += min(len(t.values), 1); p.sources[string(t.source)] == nil {
 				key := meter.Key(string(t.source))
 				byKey[key] = cmp.Or(byKey[key], &seenSource{key: key})
 				p.sources[string(t.source)] = byKey[key]
@@ -186,77 +205,75 @@ func (p *pass) findSources(ctx context.Context, batches []storedBatch) error {
 	}
 	var found []*Source
 	// One that was registered after this pass began may have parked values, which must go first.
-	err := p.tx.NewSelect().Model(&found).Where("tenant_id = ? AND match_key = ANY(?)", p.tenant, pgdialect.Array(slices.Collect(maps.Keys(byKey)))).
+	err = p.tx.NewSelect().Model(&found).Where("tenant_id = ? AND match_key = ANY(?)", p.tenant, pgdialect.Array(slices.Collect(maps.Keys(byKey)))).
 		Where("? OR NOT EXISTS (SELECT FROM push_parked_totals t WHERE (t.tenant_id, t.match_key) = (source.tenant_id, source.match_key))", p.unparking).Scan(ctx)
 	for _, source := range found {
 		byKey[source.MatchKey].Source, byKey[source.MatchKey].gateway = source, &meter.Gateway{Key: source.Key, TimeZone: source.TimeZone}
 	}
-	return err
+	return trends, err
 }
 
-// seriesOf returns where the pass gathers a trend's values, and their format.
-func (p *pass) seriesOf(source *seenSource, t *trend) (*meter.Pushed, format) {
-	f, known := p.formats[string(t.format)]
+// formatOf returns the index of a trend's format.
+func (p *pass) formatOf(t *trend) int {
+	i, known := p.spellings[string(t.format)]
 	if !known {
-		var err error
-		if f, err = formatOf(string(t.format)); err != nil {
+		f, err := formatOf(string(t.format))
+		if err != nil {
 			panic(err) // it was checked before it was accepted
 		}
-		p.formats[f.spelled] = f
+		i, p.formats = len(p.formats), append(p.formats, f)
+		p.spellings[f.spelled] = i
 	}
-	if p.series == nil { // it was let go of while storing
-		p.series = map[seriesKey]*meter.Pushed{}
-		for _, s := range p.order {
-			p.series[seriesKey{s.Gateway, meter.Key(s.Device), s.Kind}] = s
-		}
-	}
-	device := string(t.device)
-	key := seriesKey{source.gateway, meter.Key(device), f.kind} // all spellings of a device share one order of arrival
-	series := p.series[key]
-	if series == nil {
-		series = &meter.Pushed{Gateway: source.gateway, Device: device, Kind: f.kind}
-		p.series[key], p.order = series, append(p.order, series)
-	}
-	return series, f
+	return i
 }
 
-func (p *pass) add(source *seenSource, t *trend) {
-	if len(t.values) == 0 {
-		return
-	}
-	series, f := p.seriesOf(source, t)
-	if n := len(series.Values) + len(t.values); n < 8 { // the slack that append leaves would add up over a wide pass
-		series.Values = append(make([]meter.Value, 0, n), series.Values...)
-	} else {
-		series.Values = slices.Grow(series.Values, len(t.values))
-	}
-	length := f.kind.Resolution.Nominal()
-	for _, v := range t.values {
-		series.Values = append(series.Values, f.unit.convert(v, length))
+// verdict is what became of a trend that was given to its meter.
+type verdict struct {
+	*trend
+	batch   storedBatch
+	request int
+	source  *seenSource
+	refusal error
+}
+
+func (p *pass) verdicts(batches []storedBatch) iter.Seq[verdict] {
+	return func(yield func(verdict) bool) {
+		number := 0
+		for _, b := range batches {
+			for request, t := range trendsOf(b.Data) {
+				if source := p.sources[string(t.source)]; source.Source != nil && len(t.values) > 0 {
+					if !yield(verdict{t, b, request, source, p.refused[number]}) {
+						return
+					}
+					number++
+				}
+			}
+		}
 	}
 }
 
 // saveRejects notes each trend whose meter refused it.
 func (p *pass) saveRejects(ctx context.Context, batches []storedBatch) error {
-	if !slices.ContainsFunc(p.order, func(s *meter.Pushed) bool { return s.Refused != nil }) {
+	if len(p.refused) == 0 {
 		return nil
 	}
 	var rejects []Reject
-	for _, b := range batches {
-		for request, t := range trendsOf(b.Data) {
-			if source := p.sources[string(t.source)]; source.Source != nil && len(t.values) > 0 {
-				if series, f := p.seriesOf(source, t); series.Refused != nil {
-					rejects = append(rejects, Reject{
-						ID: postgres.NewID(), TenantID: p.tenant, SourceID: source.ID, BatchID: b.ID, Request: request,
-						Device: series.Device, Quantity: f.quantity, Values: len(t.values), Cause: series.Refused.Error(), ReceivedAt: b.ReceivedAt,
-					})
-					source.values -= len(t.values)
-				}
-			}
+	for o := range p.verdicts(batches) {
+		if o.refusal != nil {
+			format := p.formatOf(o.trend)
+			rejects = append(rejects, Reject{
+				ID: postgres.NewID(), TenantID: p.tenant, SourceID: o.source.ID, BatchID: o.batch.ID, Request: o.request,
+				Device: string(o.device), Quantity: p.formats[format].quantity, Values: len(o.values), Cause: o.refusal.Error(), ReceivedAt: o.batch.ReceivedAt,
+			})
+			o.source.values -= len(o.values)
 		}
 	}
-	_, err := p.tx.NewInsert().Model(&rejects).Exec(ctx)
-	return err
+	for some := range slices.Chunk(rejects, 5000) {
+		if _, err := p.tx.NewInsert().Model(&some).Exec(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *pass) saveActivity(ctx context.Context) error {

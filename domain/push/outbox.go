@@ -60,24 +60,18 @@ func (p *pass) queueForwarding(ctx context.Context, batches []storedBatch) error
 
 func (p *pass) parcels(batches []storedBatch) (all []*parcel) {
 	open := map[*seenSource]*parcel{}
-	for _, b := range batches {
-		for position, t := range trendsOf(b.Data) {
-			source := p.sources[string(t.source)]
-			if source.Source == nil || source.MAC == "" || len(t.values) == 0 {
-				continue
+	for o := range p.verdicts(batches) {
+		if o.source.MAC == "" || o.refusal != nil {
+			continue
+		}
+		request := receiptID(o.batch.ID, o.request)
+		for values := range slices.Chunk(o.values, parcelValues) {
+			into := open[o.source]
+			if into == nil || into.Request != request || into.Total+len(values) > parcelValues {
+				into = &parcel{source: o.source.ID, Request: request}
+				open[o.source], all = into, append(all, into)
 			}
-			if series, _ := p.seriesOf(source, t); series.Refused != nil {
-				continue
-			}
-			request := receiptID(b.ID, position)
-			for values := range slices.Chunk(t.values, parcelValues) {
-				into := open[source]
-				if into == nil || into.Request != request || into.Total+len(values) > parcelValues {
-					into = &parcel{source: source.ID, Request: request}
-					open[source], all = into, append(all, into)
-				}
-				into.Data, into.Total = (&trend{device: t.device, format: t.format, values: values}).appendTo(into.Data), into.Total+len(values)
-			}
+			into.Data, into.Total = (&trend{device: o.device, format: o.format, values: values}).appendTo(into.Data), into.Total+len(values)
 		}
 	}
 	return all

@@ -39,6 +39,7 @@ type Request struct {
 type parser struct {
 	Request
 	decoder *jx.Decoder
+	head    [32 << 10]byte // a body that fits is parsed in place, which spares a copy of each name
 	trend   trend
 	text    [6][]byte // source, device, quantity, unit, kind, resolution
 	sorted  []int64
@@ -49,7 +50,7 @@ type parser struct {
 
 var (
 	members = [...]string{"source", "device", "quantity", "unit", "kind", "resolution"}
-	parsers = sync.Pool{New: func() any { return &parser{decoder: jx.Decode(nil, 16<<10)} }}
+	parsers = sync.Pool{New: func() any { return &parser{decoder: &jx.Decoder{}} }}
 )
 
 // bodyReader keeps a reader's error, which the decoder would blame on the syntax.
@@ -71,7 +72,12 @@ func Parse(body io.Reader) (Request, error) {
 	p, reader := parsers.Get().(*parser), &bodyReader{Reader: body}
 	p.Request = Request{data: p.data[:0], sources: map[string]bool{}}
 	p.lastSource, p.lastFormat = "", ""
-	p.decoder.Reset(reader)
+	n, _ := io.ReadFull(reader, p.head[:]) // the reader keeps its error
+	if n < len(p.head) {
+		p.decoder.ResetBytes(p.head[:n])
+	} else {
+		p.decoder = jx.Decode(io.MultiReader(bytes.NewReader(p.head[:]), reader), 16<<10)
+	}
 	defer func() {
 		if cap(p.data) <= 1<<20 {
 			parsers.Put(p)
