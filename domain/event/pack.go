@@ -15,14 +15,19 @@ import (
 // a backlog row by row than a broker needs to take it. Whatever changes or removes an event drops its pack.
 const packSize = 1000
 
+// packsAtOnce bounds how long packing holds up the numbering of events.
+const packsAtOnce = 200
+
 // Pack packs each tenant's newest events, as far as they fill packs.
 func (l *Log) Pack(ctx context.Context) error {
 	rows, _ := l.db.Pool.Query(ctx, `
 		SELECT id FROM tenants, LATERAL (SELECT coalesce(max(last), 0) AS last FROM event_packs WHERE tenant_id = id) AS packed
-		WHERE (SELECT number FROM events WHERE tenant_id = id AND number > last ORDER BY number OFFSET $1 LIMIT 1) IS NOT NULL`, packSize-1)
+		WHERE (SELECT number FROM events WHERE tenant_id = id AND number > last ORDER BY number OFFSET $1 LIMIT 1) IS NOT NULL
+		ORDER BY last DESC`, packSize-1)
 	tenants, err := pgx.CollectRows(rows, pgx.RowTo[tenant.ID])
+	left := packsAtOnce
 	for _, t := range tenants {
-		for more := true; more && err == nil; {
+		for more := true; more && left > 0 && err == nil; left-- {
 			err = pgx.BeginFunc(ctx, l.db.Pool, func(tx pgx.Tx) (err error) {
 				more, err = packNext(ctx, tx, t)
 				return err

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sort"
 
@@ -18,6 +19,20 @@ const reach = 3
 // restartRate is how many times its neighbours' rate a counter may show after a fall, and still be believed to have restarted from zero.
 const restartRate = 10
 
+// clusters cuts totals wherever a week lies between two, so that the stored ones in between need not be looked at.
+func clusters(totals []sample) iter.Seq[[]sample] {
+	return func(yield func([]sample) bool) {
+		for from, i := 0, 1; i <= len(totals); i++ {
+			if i == len(totals) || totals[i].start-totals[i-1].start > 7*daySeconds {
+				if !yield(totals[from:i]) {
+					return
+				}
+				from = i
+			}
+		}
+	}
+}
+
 // deriveAll works out the consumption around each delivery of totals, which is stored by now. As it goes by the stored
 // totals alone, their order of arrival does not matter.
 func deriveAll(ctx context.Context, conn *pgx.Conn, totals, into []*delivery) error {
@@ -30,9 +45,14 @@ func deriveAll(ctx context.Context, conn *pgx.Conn, totals, into []*delivery) er
 		column(totals, func(d *delivery) int64 { return d.series }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().start) }),
 		column(totals, func(d *delivery) int64 { return d.cal.dayOf(d.extent().end - 1) }), 2*reach)
+	var stored []sample
 	for i := 0; i < len(totals) && err == nil; i++ {
-		if d := totals[i]; d.stored.Added+d.stored.Corrected > 0 {
-			into[i].samples, into[i].replaces = consumption(unpack(rows[d.series]), d.extent())
+		d := totals[i]
+		if i == 0 || totals[i-1].series != d.series {
+			stored = unpackOnto(stored[:0], rows[d.series])
+		}
+		if d.stored.Added+d.stored.Corrected > 0 {
+			into[i].samples, into[i].replaces = consumption(stored, d.extent())
 		}
 	}
 	return err

@@ -22,7 +22,7 @@ type place struct {
 	meter           uuid.UUID
 	series, counter int64
 	zone            *time.Location
-	bundle           int32 // in the last pass that had any
+	bundle          int32 // in the last pass that had any
 }
 
 // placeKey is a hash of gateway, device and kind. With 128 bits and random seeds, two never meet, and a wide pass keeps no names.
@@ -76,7 +76,7 @@ func holdPushed(ctx context.Context, tx *postgres.Tx, t tenant.ID, step int) (ep
 type stranger struct {
 	key    placeKey
 	device string
-	bundle  int32
+	bundle int32
 }
 
 // findPlaces fills in the strangers' places, creating meters and series, or notes why they are refused.

@@ -49,8 +49,8 @@ type Pushes struct {
 	tenant tenant.ID
 	known
 
-	bundles    []bundle
-	next      []int32 // for each trend, the next of its bundle; 0 after the last
+	bundles   []bundle
+	next      []int32 // for each trend, the next of its bundle
 	strangers []stranger
 	refusals  map[int32]refusal // by bundle
 	kinds     map[*Kind][]byte  // spelled out
@@ -107,12 +107,19 @@ func (p *Pushes) Add(ctx context.Context, gateway *Gateway, device []byte, kind 
 	return p.findPlaces(ctx)
 }
 
-// trendsOf appends the numbers of a bundle's trends.
-func (p *Pushes) trendsOf(g bundle, onto []int32) []int32 {
-	for onto = append(onto, g.first); p.next[onto[len(onto)-1]] != 0; {
-		onto = append(onto, p.next[onto[len(onto)-1]])
+// member is a trend with its bundle.
+type member struct {
+	*bundle
+	trend int32
+}
+
+// trendsOf appends a bundle's trends.
+func (p *Pushes) trendsOf(g *bundle, onto []member) []member {
+	for trend := g.first; ; trend = p.next[trend] {
+		if onto = append(onto, member{g, trend}); trend == g.last {
+			return onto
+		}
 	}
-	return onto
 }
 
 // Store stores the trends, and returns why their meters refuse some. values appends those of a trend.
@@ -123,34 +130,41 @@ func (p *Pushes) Store(ctx context.Context, values func(trend int, onto []Value)
 	refused = map[int]error{}
 	for g, r := range p.refusals {
 		delete(p.index, r.key)
-		for _, trend := range p.trendsOf(p.bundles[g], nil) {
-			refused[int(trend)] = r.cause
+		for _, m := range p.trendsOf(&p.bundles[g], nil) {
+			refused[int(m.trend)] = r.cause
 		}
 	}
 	own := p.known
 	p.tx.AfterCommit(func() { p.meters.known.put(p.tenant, own) })
-	// In order of their series, neighbours share pages of the table and its index.
-	bySeries := func(a, b bundle) int {
-		x, y := &p.places[a.place], &p.places[b.place]
-		return cmp.Or(cmp.Compare(x.series, y.series), cmp.Compare(x.counter, y.counter))
-	}
 	bundles := slices.DeleteFunc(p.bundles, func(g bundle) bool { return refused[int(g.first)] != nil })
-	slices.SortFunc(bundles, bySeries)
+	// In order of their series, neighbours share pages of the table and its index.
+	slices.SortFunc(bundles, func(a, b bundle) int { return cmp.Compare(p.places[a.place].series, p.places[b.place].series) })
 	var news announcement
-	var trends []int32
+	var trends []member
 	var gathered []Value
-	c := chunk{deliveries: make([]delivery, 0, min(len(bundles), chunkSeries))}
+	var c chunk
 	for len(bundles) > 0 {
 		// Two spellings or identifiers of a meter, or two names of a quantity, go to one series.
-		g := bundles[0]
-		for trends, gathered = trends[:0], gathered[:0]; len(bundles) > 0 && bySeries(g, bundles[0]) == 0; bundles = bundles[1:] {
-			trends = p.trendsOf(bundles[0], trends)
+		series := p.places[bundles[0].place].series
+		for trends = trends[:0]; len(bundles) > 0 && p.places[bundles[0].place].series == series; bundles = bundles[1:] {
+			trends = p.trendsOf(&bundles[0], trends)
 		}
-		slices.Sort(trends)
-		for _, trend := range trends {
-			gathered = values(int(trend), gathered)
+		slices.SortFunc(trends, func(a, b member) int { return cmp.Compare(a.trend, b.trend) })
+		// If a series gets both amounts and totals, the kind that came last is laid over the other.
+		last := trends[len(trends)-1].kind.Counter
+		for _, counter := range []bool{!last, last} {
+			var g *bundle
+			gathered = gathered[:0]
+			for _, m := range trends {
+				if m.kind.Counter == counter {
+					g, gathered = m.bundle, values(int(m.trend), gathered)
+				}
+			}
+			if g != nil {
+				c.add(g, p.places[g.place], gathered)
+			}
 		}
-		if c.add(g, p.places[g.place], gathered); len(c.deliveries) == chunkSeries || c.values >= chunkValues || len(bundles) == 0 {
+		if len(c.deliveries) >= chunkSeries || c.values >= chunkValues || len(bundles) == 0 {
 			if err := p.tx.WithConn(func(conn *pgx.Conn) error { return c.merge(ctx, conn, p.meters.now(), &news) }); err != nil {
 				return nil, err
 			}
@@ -168,28 +182,33 @@ func (k *Kind) stored() Stored {
 
 // chunk is the series that are merged together.
 type chunk struct {
-	deliveries      []delivery // never outgrows its capacity
-	gateways        []*Gateway
-	totals, derived []*delivery // of counters
-	values          int
+	deliveries []delivery
+	gateways   []*Gateway
+	totals     []*delivery // of counters
+	derived    []int       // the index of each one's delivery
+	values     int
 }
 
-func (c *chunk) add(g bundle, at place, values []Value) {
-	c.deliveries = append(c.deliveries, delivery{stored: g.kind.stored(), cal: localDays{at.zone}, series: at.series})
-	c.gateways, c.values = append(c.gateways, g.gateway), c.values+len(values)
-	d := &c.deliveries[len(c.deliveries)-1]
-	d.stored.MeterID = at.meter
-	if samples := g.kind.samples(values, d.cal); g.kind.Counter {
-		c.totals, c.derived = append(c.totals, &delivery{cal: d.cal, series: at.counter, samples: samples, quiet: true}), append(c.derived, d)
-	} else {
+func (c *chunk) add(g *bundle, at place, values []Value) {
+	d := delivery{stored: g.kind.stored(), cal: localDays{at.zone}, series: at.series}
+	d.stored.MeterID, c.values = at.meter, c.values+len(values)
+	samples := g.kind.samples(values, d.cal)
+	if !g.kind.Counter {
 		d.samples = samples
+		c.deliveries, c.gateways = append(c.deliveries, d), append(c.gateways, g.gateway)
+		return
+	}
+	for totals := range clusters(samples) {
+		c.totals, c.derived = append(c.totals, &delivery{cal: d.cal, series: at.counter, samples: totals, quiet: true}), append(c.derived, len(c.deliveries))
+		c.deliveries, c.gateways = append(c.deliveries, d), append(c.gateways, g.gateway)
 	}
 }
 
 // merge stores the chunk, and empties it.
 func (c *chunk) merge(ctx context.Context, conn *pgx.Conn, now time.Time, news *announcement) error {
 	if len(c.totals) > 0 {
-		if err := cmp.Or(mergeAll(ctx, conn, c.totals, now), deriveAll(ctx, conn, c.totals, c.derived)); err != nil {
+		derived := column(c.derived, func(i int) *delivery { return &c.deliveries[i] })
+		if err := cmp.Or(mergeAll(ctx, conn, c.totals, now), deriveAll(ctx, conn, c.totals, derived)); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ import (
 
 const (
 	// A pass ends with the batch that brings it to so many values or batches.
-	passValues, passBatches = 600_000, 5000
+	passValues, passBatches = 400_000, 5000
 	// workers is how many tenants one process drains at a time.
 	workers = 2
 	// gather lets more requests share a pass, in which a day's row is written once however many values it gains.
@@ -258,19 +258,22 @@ func (p *pass) saveRejects(ctx context.Context, batches []storedBatch) error {
 		return nil
 	}
 	var rejects []Reject
+	left := len(p.refused)
 	for o := range p.verdicts(batches) {
-		if o.refusal != nil {
-			format := p.formatOf(o.trend)
-			rejects = append(rejects, Reject{
-				ID: postgres.NewID(), TenantID: p.tenant, SourceID: o.source.ID, BatchID: o.batch.ID, Request: o.request,
-				Device: string(o.device), Quantity: p.formats[format].quantity, Values: len(o.values), Cause: o.refusal.Error(), ReceivedAt: o.batch.ReceivedAt,
-			})
-			o.source.values -= len(o.values)
+		if o.refusal == nil {
+			continue
 		}
-	}
-	for some := range slices.Chunk(rejects, 5000) {
-		if _, err := p.tx.NewInsert().Model(&some).Exec(ctx); err != nil {
-			return err
+		format := p.formatOf(o.trend)
+		rejects = append(rejects, Reject{
+			ID: postgres.NewID(), TenantID: p.tenant, SourceID: o.source.ID, BatchID: o.batch.ID, Request: o.request,
+			Device: string(o.device), Quantity: p.formats[format].quantity, Values: len(o.values), Cause: o.refusal.Error(), ReceivedAt: o.batch.ReceivedAt,
+		})
+		o.source.values -= len(o.values)
+		if left--; left == 0 || len(rejects) == 5000 {
+			if _, err := p.tx.NewInsert().Model(&rejects).Exec(ctx); err != nil {
+				return err
+			}
+			rejects = rejects[:0]
 		}
 	}
 	return nil

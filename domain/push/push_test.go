@@ -142,6 +142,7 @@ func TestCountersBecomeConsumptionInAnyOrder(t *testing.T) {
 	for name, tc := range map[string]struct{ totals, want string }{
 		"plain":   {"0=100 1=100.5 2=101.25 3=101.25", "0-1=0.5 1-2=0.75 2-3=0"},
 		"days":    {"0=10 1=11 200=50 400=90 600=95", "0-1=1 1-200=39 200-400=40 400-600=5"},
+		"months":  {"0=10 1=11 3000=50 3001=52 6000=90 9000=95", "0-1=1 1-3000=39 3000-3001=2 3001-6000=38 6000-9000=5"},
 		"restart": {"0=100 1=101 2=0.5 3=1.5 4=2", "0-1=1 1-2=0.5~ 2-3=1 3-4=0.5"},
 		"swap":    {"0=9000 1=9001 2=500 3=501 4=502", "0-1=1 2-3=1 3-4=1"},
 		"zero":    {"0=100 1=101 2=0 3=103 4=104", "0-1=1 1-3=2 3-4=1"},
@@ -272,6 +273,9 @@ func TestOneSeriesUnderSeveralNames(t *testing.T) {
 	require.Equal(t, "0-1=3", s.readings("gw/main"))
 	s.push(trend("gw/gas gas_volume m3 counter", "0=10", "1=11"), trend("gw/gas volume m3 counter", "2=13", "3=16"))
 	require.Equal(t, "0-1=1 1-2=2 2-3=3", s.readings("gw/gas"))
+	totals, amount := " active_energy kWh counter PT15M", "0=5"
+	s.push(trend("gw/a"+totals, "0=10", "1=11"), trend("gw/a"+kWh, amount), trend("gw/b"+kWh, amount), trend("gw/b"+totals, "0=10", "1=11"))
+	require.Equal(t, []string{"0-1=5", "0-1=1"}, []string{s.readings("gw/a"), s.readings("gw/b")})
 }
 
 func TestOddTrendsNeverBlockTheInbox(t *testing.T) {
