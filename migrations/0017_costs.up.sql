@@ -17,7 +17,7 @@ CREATE TABLE meter_tariffs (
     FOREIGN KEY (tenant_id, meter_id) REFERENCES meters (tenant_id, id) ON DELETE CASCADE,
     FOREIGN KEY (tenant_id, tariff_id) REFERENCES tariffs (tenant_id, id)
 );
-CREATE UNIQUE INDEX meter_tariffs_meter ON meter_tariffs (meter_id, tariff_id, coalesce(first_day, '-infinity'), coalesce(last_day, 'infinity'));
+CREATE UNIQUE INDEX meter_tariffs_meter ON meter_tariffs (meter_id, tenant_id, tariff_id, coalesce(first_day, '-infinity'), coalesce(last_day, 'infinity'));
 CREATE INDEX meter_tariffs_tariff ON meter_tariffs (tenant_id, tariff_id);
 
 CREATE TABLE meter_values (

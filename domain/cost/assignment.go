@@ -48,7 +48,7 @@ func (v *Values) capacity(unit string) Amount {
 
 var errUnknown = fault.New(fault.NotFound, "meter or tariff not found")
 
-// Apply stores meters' values, and then assignments, all or none. Repeating it changes nothing. Two tariffs of
+// Apply stores meters' values, and then assignments, to which it gives ids: all or none. Repeating it changes nothing. Two tariffs of
 // one kind that overlap are a Conflict, and so is a tariff that needs a value which its meter lacks.
 func (s *Service) Apply(ctx context.Context, t tenant.ID, values []Values, assignments []Assignment) error {
 	return s.apply(ctx, t, values, assignments, uuid.Nil)
@@ -132,17 +132,28 @@ func (*Service) MoveMeter(ctx context.Context, tx *postgres.Tx, _ tenant.ID, fro
 	return err
 }
 
-// checkFit returns a Conflict that names the first thing in which some meters and their tariffs do not fit.
-func checkFit(ctx context.Context, tx *postgres.Tx, about Change) error {
-	var causes []string
+// misfitError is a Conflict between a meter and one of its assignments, or between that and the one before it.
+type misfitError struct {
+	MeterID, ID, IDBefore uuid.UUID
+	Cause                 string
+}
+
+func (e misfitError) Error() string { return e.Cause }
+
+func (e misfitError) Unwrap() error { return fault.New(fault.Conflict, "%s", e.Cause) }
+
+// checkFit returns a misfitError that names the first thing in which some meters and their tariffs do not fit.
+func checkFit(ctx context.Context, tx *postgres.Tx, t tenant.ID, about Change) error {
+	var causes []misfitError
 	err := tx.NewRaw(`
 		WITH held AS (
 			SELECT a.id, a.meter_id, spec, greatest(a.first_day, (spec->>'validFrom')::date) AS first, coalesce(least(a.last_day, (spec->>'validTo')::date), 'infinity') AS last
 			FROM meter_tariffs a JOIN tariffs t ON t.id = a.tariff_id
-			WHERE a.meter_id IN (SELECT meter_id FROM meter_tariffs WHERE tariff_id = ?0 UNION SELECT unnest(?1::uuid[]))),
-		ordered AS (SELECT *, lag(last) OVER w AS last_before, lag(spec->>'name') OVER w AS name_before FROM held WHERE first <= last
+			WHERE a.tenant_id = ?2 AND a.meter_id IN (SELECT meter_id FROM meter_tariffs WHERE tenant_id = ?2 AND tariff_id = ?0 UNION SELECT unnest(?1::uuid[]))),
+		ordered AS (SELECT *, lag(id) OVER w AS id_before, lag(last) OVER w AS last_before, lag(spec->>'name') OVER w AS name_before FROM held WHERE first <= last
 			WINDOW w AS (PARTITION BY meter_id, spec->>'kind' ORDER BY first, id))
-		SELECT format('the meter "%s" %s', m.name, cause) FROM ordered JOIN meters m ON m.id = meter_id LEFT JOIN meter_values v USING (meter_id), LATERAL (SELECT CASE
+		SELECT meter_id, ordered.id, CASE WHEN first <= last_before THEN id_before ELSE ordered.id END AS id_before, format('the meter "%s" %s', m.name, cause) AS cause
+		FROM ordered JOIN meters m ON m.id = meter_id LEFT JOIN meter_values v USING (meter_id), LATERAL (SELECT CASE
 			WHEN first <= last_before THEN format('would have two %s tariffs on %s: "%s" and "%s"', spec->>'kind', first, name_before, spec->>'name')
 			WHEN m.energy_type = 'WATER' THEN 'measures water, whose m3 cannot be converted to kWh'
 			WHEN spec->'capacityFee' IS NOT NULL AND CASE spec->>'capacityUnit' WHEN 'kW' THEN kw WHEN 'kVA' THEN kva ELSE amperes END IS NULL
@@ -150,12 +161,12 @@ func checkFit(ctx context.Context, tx *postgres.Tx, about Change) error {
 			WHEN kwh_per_m3 IS NULL AND (SELECT bool_or(quantity = 'volume') AND NOT bool_or(quantity = 'active_energy') FROM meter_series WHERE meter_id = m.id)
 				THEN 'measures m3, which cannot be converted to kWh without its kWh per m3'
 			END AS cause) AS c
-		WHERE cause IS NOT NULL LIMIT 1`, about.TariffID, pgdialect.Array(about.MeterIDs)).Scan(ctx, &causes)
+		WHERE cause IS NOT NULL LIMIT 1`, about.TariffID, pgdialect.Array(about.MeterIDs), t).Scan(ctx, &causes)
 	switch {
 	case err != nil:
 		return fmt.Errorf("check meters' tariffs: %w", err)
 	case len(causes) > 0:
-		return fault.New(fault.Conflict, "%s", causes[0])
+		return causes[0]
 	}
 	return nil
 }

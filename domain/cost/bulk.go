@@ -1,7 +1,9 @@
 package cost
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,6 +72,8 @@ type termsFile struct {
 	values      map[uuid.UUID]Values
 	said        map[uuid.UUID]map[string]string // the file's own values, by column
 	assignments []Assignment
+	rows        []int             // of the assignments
+	lastRow     map[uuid.UUID]int // of each meter
 }
 
 // Import applies a CSV or XLSX file of assignments and meters' own values: all of it or, naming the first bad rows, nothing.
@@ -107,7 +111,22 @@ func (s *Service) Import(ctx context.Context, t tenant.ID, data []byte) (TermsIm
 	if len(values)+len(f.assignments) == 0 {
 		return TermsImport{}, fault.New(fault.Invalid, "no row names a tariff or gives a value")
 	}
-	return TermsImport{len(f.assignments), len(values), table.Warnings}, s.Apply(ctx, t, values, f.assignments)
+	return TermsImport{len(f.assignments), len(values), table.Warnings}, f.locate(s.Apply(ctx, t, values, f.assignments))
+}
+
+// locate adds to a misfit the rows that caused it.
+func (f *termsFile) locate(err error) error {
+	misfit, ok := errors.AsType[misfitError](err)
+	if !ok {
+		return err
+	}
+	var rows []string
+	for i, a := range f.assignments {
+		if a.ID == misfit.ID || a.ID == misfit.IDBefore {
+			rows = append(rows, fmt.Sprint("row ", f.rows[i]))
+		}
+	}
+	return fault.New(fault.Conflict, "nothing was changed: %s: %v", cmp.Or(strings.Join(rows, " and "), fmt.Sprint("row ", f.lastRow[misfit.MeterID])), err)
 }
 
 // prepare loads what a file's rows refer to.
@@ -119,7 +138,7 @@ func (s *Service) prepare(ctx context.Context, t tenant.ID, table *sheet.Table) 
 		}
 		keys = append(keys, meter.Key(fault.Storable(row.Text("meter"))))
 	}
-	f := &termsFile{tariffs: map[string]uuid.UUID{}, values: map[uuid.UUID]Values{}, said: map[uuid.UUID]map[string]string{}}
+	f := &termsFile{tariffs: map[string]uuid.UUID{}, values: map[uuid.UUID]Values{}, said: map[uuid.UUID]map[string]string{}, lastRow: map[uuid.UUID]int{}}
 	tariffs, err := s.Tariffs(ctx, t)
 	if err != nil {
 		return nil, err
@@ -157,10 +176,11 @@ func (f *termsFile) read(row sheet.Row) error {
 	case a.LastDay != "" && a.LastDay < a.FirstDay:
 		return fmt.Errorf("the last day %s is before the first, %s", a.LastDay, a.FirstDay)
 	case a.TariffID != uuid.Nil:
-		f.assignments = append(f.assignments, a)
+		f.assignments, f.rows = append(f.assignments, a), append(f.rows, row.Number)
 	case row.Text("tariff") != "" || a.FirstDay+a.LastDay != "":
 		return fmt.Errorf("no tariff is named %.60q", row.Text("tariff"))
 	}
+	f.lastRow[a.MeterID] = row.Number
 	return f.readValues(row, a.MeterID)
 }
 

@@ -25,7 +25,7 @@ const longestSpan = 10 * 366 * 24 * time.Hour
 
 // Query asks for a cost.
 type Query struct {
-	// MeterID is zero for all of the tenant's meters that have a tariff, less its sub-meters.
+	// MeterID is zero for all of the tenant's meters, less its sub-meters and water meters.
 	MeterID uuid.UUID
 	// From and To are each an instant, cut down to a quarter hour, or the beginning of a day of each meter's own calendar. To is excluded.
 	From, To Bound
@@ -76,6 +76,7 @@ type calculation struct {
 	exchanges map[rateKey]price.Exchange
 	days      map[calendar.Date]Sum
 	parts     map[uuid.UUID]*Part
+	gaps      map[string]int // places in Gaps
 }
 
 // Calculate returns a cost. A currency that cannot be converted is an Invalid fault.
@@ -90,7 +91,7 @@ func (s *Service) Calculate(ctx context.Context, t tenant.ID, q Query) (Cost, er
 	}
 	c := &calculation{
 		Service: s, tenant: t, series: series, curves: map[rateKey]*curve{}, exchanges: map[rateKey]price.Exchange{},
-		days: map[calendar.Date]Sum{}, parts: map[uuid.UUID]*Part{},
+		days: map[calendar.Date]Sum{}, parts: map[uuid.UUID]*Part{}, gaps: map[string]int{},
 	}
 	c.Currency, c.Span = cmp.Or(strings.ToUpper(q.Currency), usualCurrency(groups)), q.span(price.Days{Zone: time.UTC})
 	for i, g := range groups {
@@ -175,8 +176,7 @@ func (c *calculation) charges(ctx context.Context, g *group, first, last calenda
 			return nil, err
 		}
 		for i := 0; i < len(g.members) && h.Spec.CapacityFee != ""; i++ {
-			own := g.members[i].capacity(h.Spec.CapacityUnit)
-			ch.capacity, ch.Unpriced = ch.capacity.Add(own.Decimal().Mul(h.Spec.CapacityFee.Decimal())), ch.Unpriced || own == ""
+			ch.capacity = ch.capacity.Add(g.members[i].capacity(h.Spec.CapacityUnit).Decimal().Mul(h.Spec.CapacityFee.Decimal()))
 		}
 		c.Provisional, charges = c.Provisional || (ch.market != nil && ch.market.provisional), append(charges, ch)
 	}
@@ -188,7 +188,7 @@ type today struct {
 	date          calendar.Date
 	from          int // its first slot
 	in, out       []int64
-	priced        []bool
+	unpriced      []kindSet       // the kinds that lack a price in each slot
 	kWh           decimal.Decimal // in one of the flows' units
 	share, meters decimal.Decimal // how much of the day lies within the span, and the number of meters
 	hours         []Hour          // from the group's first slot on
@@ -204,19 +204,30 @@ func (c *calculation) priceDay(g *group, p *meter.Profile, charges []*charge, da
 		share: decimal.NewFromInt(int64(to-from)).DivRound(decimal.NewFromInt(int64(slotOf(whole, whole.To))), divisionPlaces), meters: decimal.NewFromInt(int64(len(g.members))),
 	}
 	sum := Sum{Energy: total(d.in).Mul(d.kWh), Exported: total(d.out).Mul(d.kWh), Seconds: int64(len(g.members)) * int64(inside.To.Sub(inside.From)/time.Second)}
+	d.unpriced = make([]kindSet, to-from)
+	var holds, whollyKnown kindSet
 	for _, ch := range charges {
-		if ch.first <= date && date <= ch.last {
-			if d.priced == nil {
-				d.priced = slices.Repeat([]bool{true}, to-from)
-			}
-			ch.Days++
-			net, vat := ch.price(&d)
-			sum.Net, sum.VAT = sum.Net.Add(net), sum.VAT.Add(vat)
+		if date < ch.first || ch.last < date {
+			continue
+		}
+		kind := ch.Spec.Kind
+		net, vat := ch.price(&d)
+		ch.Days, holds, sum.Net, sum.VAT = ch.Days+1, holds|setOf(kind), sum.Net.Add(net), sum.VAT.Add(vat)
+		if bit := setOf(kind); ch.Unpriced && slices.ContainsFunc(d.unpriced, func(s kindSet) bool { return s.covers(bit) }) {
+			c.lack(g, date, kind, `price or exchange rate for "`+ch.Name+`" at some times`)
+		}
+		if g.members[0].lacksCapacity(ch.Tariff) {
+			ch.Unpriced = true
+			c.lack(g, date, kind, "capacity in "+ch.Spec.CapacityUnit+` for "`+ch.Name+`"`)
+		} else {
+			whollyKnown |= setOf(kind)
 		}
 	}
+	c.lackTariffs(g, date, holds)
 	kWh := d.kWh.InexactFloat64() / math.Pow10(meter.ProfilePlaces)
 	for i, seconds := range p.Seconds[from:to] {
-		if sum.Measured += seconds; d.priced != nil && d.priced[i] {
+		priced := whollyKnown &^ d.unpriced[i]
+		if sum.Measured, c.priced[priced] = sum.Measured+seconds, c.priced[priced]+seconds; priced.covers(g.needs) {
 			sum.Covered += seconds
 		}
 		hour := &d.hours[(d.offset+from+i)/4]
@@ -243,7 +254,7 @@ func (ch *charge) price(d *today) (net, vat decimal.Decimal) {
 		in, out, ch.Unpriced = slices.Clone(in), slices.Clone(out), true
 		for i := range in {
 			if !known || ch.market.prices[d.from+i] == nil {
-				if d.priced[i], in[i] = false, 0; spec.ExportFactor != "" {
+				if d.unpriced[i], in[i] = d.unpriced[i]|setOf(spec.Kind), 0; spec.ExportFactor != "" {
 					out[i] = 0
 				}
 			}

@@ -1,5 +1,5 @@
 // Package cost owns tariffs, and works out what meters' energy costs under them. Nothing is stored of the result, so corrected
-// readings and prices change it. A missing reading or price lowers its coverage, and is never counted as zero.
+// readings and prices change it. A missing reading, tariff or price lowers its coverage, and is never counted as zero.
 package cost
 
 import (
@@ -96,7 +96,7 @@ func (s *Service) change(ctx context.Context, t tenant.ID, about Change, fn func
 		if err := fn(tx); err != nil {
 			return err
 		}
-		if err := checkFit(ctx, tx, about); err != nil {
+		if err := checkFit(ctx, tx, t, about); err != nil {
 			return err
 		}
 		subject := about.TariffID

@@ -137,11 +137,12 @@ func (w world) plain(m plainMeter, from, to time.Time) (total *big.Rat, covered 
 		ofDay := big.NewRat(int64(step), int64(time.Date(year, month, day+1, hour, 0, 0, 0, prague).Sub(time.Date(year, month, day, hour, 0, 0, 0, prague))))
 		ofMonth := product(ofDay, big.NewRat(1, int64(time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day())))
 		in, out, spot := share(m.in), share(m.out), w.spot[at.Truncate(quarter).Unix()]
-		whole := in != nil
+		whole, kinds := in != nil, 0
 		for _, s := range w.specs {
 			if date < string(s.ValidFrom) || (s.ValidTo != "" && date > string(s.ValidTo)) {
 				continue
 			}
+			kinds++
 			unit, market := map[string]*big.Rat{"": big.NewRat(1, 1), "MWh": big.NewRat(1, 1000)}[s.Unit], new(big.Rat)
 			if s.Series != "" && spot != nil {
 				market = product(spot, big.NewRat(1, 1000), w.czkPerEUR[local.Format(time.DateOnly)])
@@ -163,7 +164,7 @@ func (w world) plain(m plainMeter, from, to time.Time) (total *big.Rat, covered 
 			}
 			total.Add(total, net)
 		}
-		if whole {
+		if whole && kinds == 3 {
 			covered += int64(step / time.Second)
 		}
 	}
@@ -211,7 +212,7 @@ func TestCostsAgreeWithExactFractions(t *testing.T) {
 				Kind: cost.Grid, Price: amount(1000, 3000, 3), CapacityFee: amount(100, 999, 2), CapacityUnit: "A", VATRate: "21",
 				Windows: []cost.Window{{Days: []string{"Monday", "tue", "wed", "thu", "fri", "sat"}, From: "22:00", To: "2:30", Price: amount(1, 999, 3)}},
 			},
-			{Kind: cost.Tax, PerKWh: "0.0283"},
+			{Kind: cost.Tax, PerKWh: "0.0283", ValidFrom: first.AddDays(int(seed%4) - 1), ValidTo: first.AddDays(10 - int(seed%5))},
 		}
 		var tariffs []uuid.UUID
 		for _, spec := range w.specs {
@@ -308,4 +309,40 @@ func TestWhatDoesNotFitIsRefused(t *testing.T) {
 		_, err := s.Costs.SaveTariff(t.Context(), s.A.ID, uuid.Nil, bad)
 		require.Equal(t, field, fault.FieldsOf(err)[0].Name)
 	}
+}
+
+func TestWhatIsMissingLowersCoverage(t *testing.T) {
+	t.Parallel()
+	s := site{hub.New(t), t}
+	days := calendar.Date("2026-02-01").Through("2026-02-04", prague)
+	add := func(name string) uuid.UUID {
+		return s.store(name, meter.FromFile, meter.Consumption, []meter.Point{{Start: days.From, End: days.To, Value: decimal.NewFromInt(384)}})
+	}
+	q := cost.Query{From: cost.Bound{Day: "2026-02-01"}, To: cost.Bound{Day: "2026-02-05"}}
+	check := func(total, coverage, gaps string) cost.Cost {
+		t.Helper()
+		c := s.cost(q)
+		require.Equal(t, []string{total, coverage, gaps}, []string{cost.Cents(c.Total()).String(), c.Coverage().String(), fmt.Sprint(c.Gaps)})
+		return c
+	}
+	supply, a, b := s.tariff(cost.Spec{Kind: cost.Supply, Price: "1"}), add("a"), add("b")
+	require.NoError(t, s.assign(cost.Values{MeterID: a, KW: "2"}, supply))
+	require.Equal(t, 2, check("384", "0.5", "[No tariff at all between 2026-02-01 and 2026-02-04: b.]").Meters)
+	q.Instead = s.tariff(cost.Spec{Name: "Peak", Kind: cost.Supply, Price: "1", CapacityFee: "7", CapacityUnit: "kW"})
+	check("386", "0.5", "[No tariff at all between 2026-02-01 and 2026-02-04: b.]")
+	require.NoError(t, s.assign(cost.Values{MeterID: b}, supply))
+	check("770", "0.5", `[No capacity in kW for "Peak" between 2026-02-01 and 2026-02-04: b.]`)
+
+	q.Instead, q.MeterID = uuid.Nil, b
+	check("384", "1", "[]")
+	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Grid, Price: "1", ValidFrom: "2026-02-02"})))
+	c := check("672", "0.75", "[No grid tariff on 2026-02-01: b.]")
+	require.Equal(t, "1 0.75 0", fmt.Sprint(c.CoverageOf(cost.Supply), c.CoverageOf(cost.Supply, cost.Grid), c.CoverageOf(cost.Tax)))
+	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Grid, Price: "0", ValidTo: "2026-02-01"})))
+	check("672", "1", "[]")
+	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Tax, Price: "1", ValidTo: "2025-12-31"})))
+	check("672", "0", "[No tax tariff between 2026-02-01 and 2026-02-04: b.]")
+
+	repeated := []cost.Assignment{{MeterID: a, TariffID: supply}}
+	require.Equal(t, fault.NotFound, fault.KindOf(s.Costs.Apply(t.Context(), s.B.ID, nil, repeated)))
 }

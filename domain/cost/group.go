@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
@@ -32,25 +33,30 @@ type group struct {
 	days     price.Days
 	span     calendar.Span
 	tariffs  []held
-	kWhPerM3 Amount // empty if the flows are in kWh
-	members  []*Values
+	kWhPerM3 Amount    // empty if the flows are in kWh
+	needs    kindSet   // the kinds that its meters have at any time
+	members  []*member // they lack the same capacities
 	flows    []meter.Flow
 }
 
 type member struct {
 	Values
-	TimeZone    string
-	assignments []Assignment
+	Name, TimeZone string
+	assignments    []Assignment
 }
 
-// members returns the meter that a query names, or else all that have a tariff and are no sub-meters.
+func (m *member) lacksCapacity(t *Tariff) bool {
+	return t.Spec.CapacityFee != "" && m.capacity(t.Spec.CapacityUnit) == ""
+}
+
+// members returns the meter that a query names, or else all that can have a tariff and are no sub-meters.
 func (s *Service) members(ctx context.Context, t tenant.ID, q Query) (members []member, err error) {
 	which := s.db.NewRaw("m.id = ?", q.MeterID)
 	if q.MeterID == uuid.Nil {
-		which = s.db.NewRaw("sub_meter IS NOT TRUE AND EXISTS (SELECT FROM meter_tariffs WHERE meter_id = m.id)")
+		which = s.db.NewRaw("sub_meter IS NOT TRUE AND energy_type IS DISTINCT FROM 'WATER'")
 	}
 	err = s.db.NewRaw(`
-		SELECT m.id AS meter_id, time_zone, kw, kva, amperes, kwh_per_m3, coalesce(gas_day, false) AS gas_day
+		SELECT m.id AS meter_id, name, time_zone, kw, kva, amperes, kwh_per_m3, coalesce(gas_day, false) AS gas_day
 		FROM meters m LEFT JOIN meter_values ON meter_id = m.id WHERE m.tenant_id = ? AND ? ORDER BY m.id`, t, which).Scan(ctx, &members)
 	if err == nil && len(members) == 0 && q.MeterID != uuid.Nil {
 		return nil, fault.New(fault.NotFound, "meter not found")
@@ -100,20 +106,24 @@ func (s *Service) groups(ctx context.Context, t tenant.ID, q Query) ([]*group, e
 		if len(own) > 0 && own[0].Quantity == meter.Volume {
 			g.kWhPerM3 = m.KWhPerM3
 		}
-		key := fmt.Sprint(m.TimeZone, m.GasDay, g.kWhPerM3)
 		for _, a := range m.assignments {
 			if tariff := tariffs[a.TariffID]; tariff != nil && !q.EnergyOnly && (other == nil || tariff.Spec.Kind != other.Spec.Kind) {
 				g.tariffs = append(g.tariffs, hold(tariff, a))
-				key += " " + string(a.TariffID[:]) + string(a.FirstDay) + "/" + string(a.LastDay)
 			}
 		}
-		if other != nil {
+		// A meter without tariffs stays out of both of a tenant's totals, so that they can be compared.
+		if other != nil && (q.MeterID != uuid.Nil || len(m.assignments) > 0) {
 			g.tariffs = append(g.tariffs, held{other, "0000-01-01", "9999-12-31"})
+		}
+		key := fmt.Sprint(m.TimeZone, m.GasDay, g.kWhPerM3)
+		for _, h := range g.tariffs {
+			g.needs |= setOf(h.Spec.Kind)
+			key += " " + string(h.ID[:]) + string(h.first) + string(h.last) + strconv.FormatBool(m.lacksCapacity(h.Tariff))
 		}
 		if byKey[key] == nil || len(byKey[key].flows)+len(own) > meter.MaxProfileFlows {
 			g.span, byKey[key], groups = q.span(g.days), g, append(groups, g)
 		}
-		byKey[key].members, byKey[key].flows = append(byKey[key].members, &m.Values), append(byKey[key].flows, own...)
+		byKey[key].members, byKey[key].flows = append(byKey[key].members, m), append(byKey[key].flows, own...)
 	}
 	return groups, nil
 }

@@ -24,13 +24,17 @@ type Cost struct {
 	Spread time.Duration
 	// Provisional says that a price in it may still change.
 	Provisional bool
+	// Gaps say why the coverage is lower than the share of the time that has readings.
+	Gaps []Gap
+
+	priced [8]int64 // the seconds with readings, by the kindSet that is wholly priced in them
 }
 
 // Sum is the cost of some time.
 type Sum struct {
 	Energy, Exported decimal.Decimal // in kWh, as far as there are readings
 	Net, VAT         decimal.Decimal
-	// The seconds of all meters, those with readings, and those that also have a tariff and all its prices.
+	// The seconds of all meters, those with readings, and those that also have each of their meter's kinds of tariff, and all that these need.
 	Seconds, Measured, Covered int64
 }
 

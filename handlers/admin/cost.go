@@ -60,6 +60,20 @@ func (p costPages) calculate(r *request, v page.CostView) (cost.Cost, error) {
 	return p.costs.Calculate(r.ctx, r.tenant, costQuery(v))
 }
 
+// fill adds to a view its cost and, if it names a tariff to compare with, the cost under that.
+func (p costPages) fill(r *request, v *page.CostView) (err error) {
+	if v.Cost, err = p.calculate(r, *v); err != nil || !v.Query.Has("tariffId") {
+		return err
+	}
+	if v.Compared, err = p.costs.Tariff(r.ctx, r.tenant, web.ID(v.Query.Get("tariffId"))); err != nil {
+		return err
+	}
+	q := costQuery(*v)
+	q.Instead, q.Currency = v.Compared.ID, v.Cost.Currency
+	v.Other, err = p.costs.Calculate(r.ctx, r.tenant, q)
+	return err
+}
+
 func (p costPages) dashboard(r *request) error {
 	v, err := p.view(r)
 	if err != nil {
@@ -68,12 +82,7 @@ func (p costPages) dashboard(r *request) error {
 	if v.Tariffs, err = p.costs.Tariffs(r.ctx, r.tenant); err != nil {
 		return err
 	}
-	if v.Cost, err = p.calculate(r, v); err == nil && v.Query.Has("tariffId") {
-		q := costQuery(v)
-		q.Instead, q.Currency = web.ID(v.Query.Get("tariffId")), v.Cost.Currency
-		v.Other, err = p.costs.Calculate(r.ctx, r.tenant, q)
-	}
-	if fault.KindOf(err) == fault.Invalid {
+	if err = p.fill(r, &v); fault.KindOf(err) == fault.Invalid {
 		v.Problem = page.Sentence(err.Error())
 		return web.Render(r, web.Status(err), page.Costs(v))
 	} else if err != nil {
@@ -92,7 +101,7 @@ func (p costPages) report(r *request) error {
 		return fault.New(fault.Invalid, "the month must be written like 2026-01")
 	}
 	v.Last = v.First.Add(calendar.Period{Months: 1}).AddDays(-1)
-	if v.Cost, err = p.calculate(r, v); err != nil {
+	if err := p.fill(r, &v); err != nil {
 		return err
 	}
 	return r.show(page.CostReport(v))

@@ -29,7 +29,7 @@ type CostSum struct {
 	VAT      string `json:"vat"`
 	Energy   string `json:"energy" doc:"In kWh"`
 	Exported string `json:"exported" doc:"In kWh"`
-	Coverage string `json:"coverage" doc:"From 0 to 1: the share of the time that has readings, a tariff and prices"`
+	Coverage string `json:"coverage" doc:"From 0 to 1: the share of the time that has readings, all of a meter's kinds of tariff, and their prices"`
 }
 
 // CostItem is a day or a month.
@@ -52,6 +52,9 @@ type CostPart struct {
 	Unpriced bool      `json:"unpriced" doc:"For some time a price, an exchange rate or a capacity is missing"`
 }
 
+// CostGap is one thing that some meters lack for a whole cost.
+type CostGap cost.Gap
+
 // Cost is what some meters' energy cost.
 type Cost struct {
 	From     time.Time `json:"from"`
@@ -61,6 +64,7 @@ type Cost struct {
 	CostSum
 	Provisional bool       `json:"provisional" doc:"A price in it may still change"`
 	Spread      string     `json:"spread,omitempty" doc:"How readings longer than a quarter hour were spread"`
+	Gaps        []CostGap  `json:"gaps" doc:"What lowers the coverage, other than missing readings"`
 	Parts       []CostPart `json:"parts"`
 	Items       []CostItem `json:"items"`
 }
@@ -86,7 +90,7 @@ func (a *API) Costs(costs *cost.Service) {
 		}
 		return Cost{
 			c.Span.From.UTC(), c.Span.To.UTC(), c.Currency, c.Meters, toCostSum(c.Sum), c.Provisional, c.Spreading(),
-			each(c.Parts, toCostPart), each(items, func(d cost.Day) CostItem { return CostItem{d.Date, toCostSum(d.Sum)} }),
+			each(c.Gaps, func(g cost.Gap) CostGap { return CostGap(g) }), each(c.Parts, toCostPart), each(items, func(d cost.Day) CostItem { return CostItem{d.Date, toCostSum(d.Sum)} }),
 		}, err
 	}
 	route(a, costTag, "GET /costs", "Get the cost of all meters", func(ctx context.Context, t tenant.ID, in *CostQuery) (Cost, error) {

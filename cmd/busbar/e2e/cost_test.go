@@ -86,6 +86,7 @@ func TestCostsOverHTTP(t *testing.T) {
 	for _, cause := range []string{"row 3: no meter", "row 4: no tariff", "row 5: kW is 4, but 3"} {
 		require.Contains(t, refused, cause)
 	}
+	require.Contains(t, c.Upload(imports, []byte("meter,tariff\nshop,Cheap\noven,Cheap\nshop,Alpha flat\n")).Want(409).Body, "row 2 and row 4: the meter")
 	require.Zero(t, h.Count("meter_tariffs"))
 	c.Upload(imports, []byte("Meter;Tariff;From;kW;Sub-meter\nOVEN;alpha flat;1.10.2026;12,5;yes\n")).Want(200)
 	c.Upload(imports, []byte("meter,amperes\noven,25\n")).Want(200)
@@ -112,6 +113,14 @@ func TestCostsOverHTTP(t *testing.T) {
 	total, err := book.GetCellValue("Costs", "G4")
 	require.NoError(t, err)
 	require.Equal(t, "31.8", decimal.RequireFromString(total).String())
+	compared := user.Get(export + "&tariffId=" + cheap).Want(200).Body
+	require.Contains(t, compared, "total with Cheap,coverage with Cheap,difference\n")
+	require.Contains(t, compared, "total,EUR,98,0,26.50,5.30,31.80,1,9.80,0.00,9.80,1,-22.00\n")
+	book, err = excelize.OpenReader(bytes.NewBufferString(user.Get(export + "&format=xlsx&tariffId=" + cheap).Want(200).Body))
+	require.NoError(t, err)
+	total, err = book.GetCellValue("Costs", "M4")
+	require.NoError(t, err)
+	require.Equal(t, "-22", decimal.RequireFromString(total).String())
 	user.Get("/costs?first=x&last=y").Want(422)
 
 	stranger := h.API(h.B.Key)
@@ -120,6 +129,43 @@ func TestCostsOverHTTP(t *testing.T) {
 	c.Send(http.MethodDelete, "/v1/tariffs/"+flat, "").Want(409)
 	c.Send(http.MethodPut, shop+"/tariffs", `{"tariffs": [{"tariffId": "`+cheap+`"}]}`).Want(200)
 	require.Equal(t, "9.80", costOf("/v1/costs?"+costDays).Total)
+}
+
+func TestTariffFromWorkbookIsConvertedAndEnded(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	c, user := h.API(h.A.Key), h.SignIn(h.A.Admin)
+	shop := steadyMeter(t, h, "shop", "2026-10-24", "2026-10-25")
+	postTariff(c, flatTariff)
+	postTariff(c, `{"name": "Cheap", "kind": "supply", "currency": "EUR", "validFrom": "2026-01-01", "price": "0.1"}`)
+
+	const imports = "/v1/tariffs/assignments/import"
+	book := excelize.NewFile()
+	require.NoError(t, book.SetSheetRow("Sheet1", "A1", &[]string{"Meter", "Tariff", "From", "kW"}))
+	require.NoError(t, book.SetSheetRow("Sheet1", "A2", &[]any{"shop", "Alpha flat", time.Date(2026, 10, 1, 0, 0, 0, 0, time.UTC), 12.5}))
+	file, err := book.WriteToBuffer()
+	require.NoError(t, err)
+	c.Upload(imports, file.Bytes()).Want(200)
+	require.Regexp(t, `"12.5".*"2026-10-01"`, c.Get(shop+"/tariffs").Body)
+	require.Contains(t, c.Upload(imports, []byte("meter,tariff,kW\nshop,Cheap,\nshop,,3\n")).Want(409).Body, "changed: row 2: the meter")
+
+	// 15.60 EUR at 24, and 16.20 EUR at 25.
+	_, err = h.DB.ExecContext(t.Context(), `
+		INSERT INTO price_series VALUES (?0, ?1, 'eur-czk', '', '', 'Europe/Prague', '', 'CZK', 'EUR', '', '', false);
+		INSERT INTO prices VALUES (?0, '2026-10-24 00:00+02', '2026-10-25 00:00+02', 24, false), (?0, '2026-10-25 00:00+02', '2026-10-26 00:00+01', 25, false)`,
+		postgres.NewID(), h.A.ID)
+	require.NoError(t, err)
+	const costs = "/costs?first=2026-10-24&last=2026-10-25"
+	require.Equal(t, "779.40", hub.JSON[api.Cost](c.Get(shop+"/costs?currency=czk&"+costDays).Want(200)).Total)
+	require.Contains(t, user.Get(costs+"&currency=CZK").Want(200).Body, "779.40 CZK")
+
+	terms := shop[len("/v1"):] + "/tariffs"
+	assignment := user.Get(terms).Want(200).Page().Find(`[name="assignment"]`).AttrOr("value", "")
+	user.Form(terms+"/end", "assignment", assignment, "lastDay", "2026-10-24")
+	ended := hub.JSON[api.Cost](c.Get(shop + "/costs?" + costDays).Want(200))
+	require.Equal(t, "15.60 0.4897", ended.Total+" "+ended.Coverage)
+	require.Equal(t, []api.CostGap{{Kind: "supply", Missing: "supply tariff", First: "2026-10-25", Last: "2026-10-25", Meters: 1, Names: []string{"shop"}}}, ended.Gaps)
+	require.Contains(t, user.Get(costs).Want(200).Body, "No supply tariff on 2026-10-25: shop.")
 }
 
 func TestCostsInTheBrowser(t *testing.T) {
