@@ -34,6 +34,17 @@ func (c Cost) CoverageOf(kinds ...Kind) decimal.Decimal {
 	return sum.Coverage()
 }
 
+// Lacking returns the sentences of the gaps in these kinds of tariff.
+func (c Cost) Lacking(kinds ...Kind) string {
+	var sentences []string
+	for _, gap := range c.Gaps {
+		if slices.Contains(kinds, gap.Kind) {
+			sentences = append(sentences, gap.String())
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
 // mostNamed is how many meters a gap names.
 const mostNamed = 5
 

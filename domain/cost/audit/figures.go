@@ -154,8 +154,8 @@ func (e *examination) checkAmount(ctx context.Context, share invoice.Share, c co
 		why = "The meter has no tariff for the period."
 	case lacking >= 0:
 		why = fmt.Sprintf("It bills %s, and the meter has no such tariff for the whole period.", kinds[lacking])
-	case sum.Unpriced && c.Coverage().Shift(2).LessThan(e.tolerances.CoveragePercent.Decimal()):
-		why = fmt.Sprintf("Prices or exchange rates are missing, so only %s%% of the period can be priced.", c.Coverage().Shift(2))
+	case sum.Unpriced && c.CoverageOf(kinds...).Shift(2).LessThan(e.tolerances.CoveragePercent.Decimal()):
+		why = fmt.Sprintf("Only %s%% of the period can be priced. %s", c.CoverageOf(kinds...).Shift(2), c.Lacking(kinds...))
 	}
 	if why != "" {
 		e.cannot(Price, share.MeterID, "%s", why)
