@@ -39,8 +39,10 @@ CREATE TABLE invoice_audits (
     version    integer NOT NULL DEFAULT 0, -- goes up whenever its data changes
     due_at     timestamptz,
     checked_at timestamptz,
-    verdicts   jsonb
+    verdicts   jsonb,
+    others     uuid[] -- the invoices on which they rest
 );
+CREATE INDEX invoice_audits_others ON invoice_audits USING gin (others);
 CREATE INDEX invoice_audits_due ON invoice_audits (tenant_id, due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE findings (
@@ -63,7 +65,7 @@ CREATE TABLE findings (
     currency    text NOT NULL,
     UNIQUE (tenant_id, key)
 );
-CREATE INDEX findings_stake ON findings (tenant_id, status, coalesce(abs(at_stake), 0), id);
+CREATE INDEX findings_status ON findings (tenant_id, status);
 CREATE INDEX findings_invoice ON findings (invoice_id);
 CREATE INDEX findings_meter ON findings (meter_id);
 
@@ -73,8 +75,6 @@ CREATE TABLE audit_settings (
     overdue_due_at timestamptz NOT NULL -- when to look for invoices that have not come
 );
 
-CREATE INDEX findings_other ON findings (other_id) WHERE other_id IS NOT NULL;
-CREATE INDEX invoices_twins ON invoices (supplier_id, gross, period_start, issued_on);
-CREATE INDEX invoices_credits ON invoices (supplier_id, gross) WHERE credit_note;
+CREATE INDEX invoices_twins ON invoices (supplier_id, gross);
 CREATE INDEX invoice_shares_period ON invoice_shares (meter_id, period_end);
 CREATE INDEX invoice_shares_end ON invoice_shares (tenant_id, period_end);

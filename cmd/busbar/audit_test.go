@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ func requireOnlyPlantedFindings(t *testing.T, client *hub.Client) {
 			continue
 		}
 		report := hub.JSON[api.InvoiceAudit](client.Get("/v1/invoices/" + ids[bill.Number] + "/audit"))
-		require.Len(t, report.Verdicts, 5)
+		require.Len(t, slices.DeleteFunc(slices.Clone(report.Verdicts), func(v audit.Verdict) bool { return v.Check == audit.Overdue }), 5)
 		for _, v := range report.Verdicts {
 			require.True(t, v.Result == audit.Passed || (i == 0 && v.Check == audit.Period), "%s: %+v", bill.Number, v)
 		}

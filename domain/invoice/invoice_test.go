@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -423,7 +422,8 @@ func TestTenThousandTwiceAtOnce(t *testing.T) {
 		results[o.Result]++
 	}
 	require.Equal(t, map[invoice.Result]int{invoice.Added: 10_000, invoice.Repeated: 10_000}, results)
-	require.Eventually(t, func() bool { return b.Count("pending_events") == 0 }, 3*time.Minute, 100*time.Millisecond) // the audits may go on
+	b.Settle()
+	require.Equal(t, 10_000, b.Count("invoice_audits WHERE checked_at IS NOT NULL"))
 	require.Equal(t, []int{10_000, 20, 10_000}, []int{b.Count("invoices"), b.Count("suppliers"), b.Count("events WHERE type = 'invoice.created'")})
 }
 

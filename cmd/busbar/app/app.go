@@ -130,7 +130,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		DB: o.DB, Meters: a.Meters, Connections: a.Connections, Sender: dexma.Sender{Invoker: a.Invoker}, MaxBacklog: o.PushBacklog, Log: o.Log, Now: o.Now,
 	})
 	a.Costs = cost.NewService(o.DB, a.Meters, a.Prices, a.Events, o.Now)
-	a.Audits = audit.NewService(audit.Deps{DB: o.DB, Queue: jobQueue, Events: a.Events, Invoices: a.Invoices, Costs: a.Costs, Log: o.Log, Now: o.Now})
+	a.Audits = audit.NewService(audit.Deps{DB: o.DB, Queue: jobQueue, Events: a.Events, Invoices: a.Invoices, Costs: a.Costs, Prices: a.Prices, Log: o.Log, Now: o.Now})
 	a.Permissions = permission.NewService(permission.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Meters: a.Meters,
 		Regions:   slices.Concat(o.Regions, regions.connect(a.Invoker)),

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,6 +15,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/cost"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/invoice"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -82,6 +84,7 @@ type Deps struct {
 	Events   *event.Log
 	Invoices *invoice.Service
 	Costs    *cost.Service
+	Prices   *price.Service
 	Log      *slog.Logger
 	Now      func() time.Time
 }
@@ -123,7 +126,7 @@ func (s *Service) SetTolerances(ctx context.Context, t tenant.ID, to Tolerances)
 		if err != nil {
 			return err
 		}
-		return s.mark(ctx, tx, "SELECT id FROM invoices WHERE tenant_id = ?", t)
+		return s.mark(ctx, tx, t, "SELECT id FROM invoices WHERE tenant_id = ?", t)
 	})
 }
 
@@ -139,5 +142,10 @@ func (s *Service) Report(ctx context.Context, t tenant.ID, id uuid.UUID) (r Repo
 	err = s.DB.NewRaw(`
 		SELECT status IN (?2, ?3) AND (checked_at IS NULL OR due_at IS NOT NULL) AS pending, checked_at, coalesce(verdicts, '[]') AS verdicts
 		FROM invoices i LEFT JOIN invoice_audits ON invoice_id = id WHERE i.tenant_id = ?0 AND id = ?1`, t, id, invoice.Matched, invoice.Unmatched).Scan(ctx, &r)
-	return r, postgres.Found(err, "invoice")
+	if err != nil || r.CheckedAt.IsZero() {
+		return r, postgres.Found(err, "invoice")
+	}
+	late, err := s.overdue(ctx, t, "meter_id IN (SELECT meter_id FROM invoice_shares WHERE invoice_id = ?)", id) // it goes by today
+	r.Verdicts = append(r.Verdicts, slices.DeleteFunc(late, func(v Verdict) bool { return v.InvoiceID != id })...)
+	return r, err
 }

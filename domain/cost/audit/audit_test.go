@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
@@ -147,4 +149,157 @@ func TestTooLittleDataIsNoFinding(t *testing.T) {
 	}
 	got, _ := s.open()
 	require.Empty(t, got)
+}
+
+// verdict spells the result of one check of an invoice, and its explanation.
+func (s site) verdict(id uuid.UUID, check audit.Check) string {
+	s.Settle()
+	report, err := s.Audits.Report(s.t.Context(), s.A.ID, id)
+	require.NoError(s.t, err)
+	i := slices.IndexFunc(report.Verdicts, func(v audit.Verdict) bool { return v.Check == check })
+	require.GreaterOrEqual(s.t, i, 0, check)
+	return fmt.Sprint(report.Verdicts[i].Result, ": ", report.Verdicts[i].Explanation)
+}
+
+// requireOpen compares the open findings of all checks but some.
+func (s site) requireOpen(want []string, but ...audit.Check) {
+	s.t.Helper()
+	spelled, findings := s.open()
+	var got []string
+	for i, f := range findings {
+		if !slices.Contains(but, f.Check) {
+			got = append(got, spelled[i])
+		}
+	}
+	require.Equal(s.t, want, got)
+}
+
+func (s site) changeTariffs(change func(*cost.Spec)) {
+	tariffs, err := s.Costs.Tariffs(s.t.Context(), s.A.ID)
+	require.NoError(s.t, err)
+	for _, tariff := range tariffs {
+		change(&tariff.Spec)
+		_, err = s.Costs.SaveTariff(s.t.Context(), s.A.ID, tariff.ID, tariff.Spec)
+		require.NoError(s.t, err)
+	}
+}
+
+func from(name string) func(*invoice.Document) {
+	return func(d *invoice.Document) { d.Supplier.Name = name }
+}
+
+func TestAGapExplainsOnlyWhatItCan(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.read("2026-03-01", "2026-03-01", 1000)
+	// 28,200 kWh are metered, and the last of 274 days is missing.
+	right := s.bill("right", "2026-01-01", "2026-10-01", 29_200, both, from("Alpha"))
+	s.bill("more", "2026-01-01", "2026-10-01", 31_200, both, from("Beta"))
+	s.bill("less", "2026-01-01", "2026-10-01", 27_200, both, from("Gamma"))
+	for _, check := range []audit.Check{audit.Energy, audit.Price} {
+		require.Contains(t, s.verdict(right, check), "cannot-check: Readings cover 99.6%")
+	}
+	got, _ := s.open()
+	require.ElementsMatch(t, []string{"more energy 360.00", "less energy -360.00"}, got)
+}
+
+func TestFeesAndVAT(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	id := s.bill("vat", "2026-01-01", "2026-01-31", 3100, both)
+	s.changeTariffs(func(spec *cost.Spec) { spec.VATRate = "0" })
+	s.requireOpen([]string{"vat amount 186.00"})
+	s.changeTariffs(func(spec *cost.Spec) { spec.VATRate = "" })
+	require.Contains(t, s.verdict(id, audit.Price), "the tariffs state no VAT rate")
+
+	require.NoError(t, s.Costs.Apply(t.Context(), s.A.ID, []cost.Values{{MeterID: s.read("2026-01-01", "2026-01-01", 100), KW: "10"}}, nil))
+	s.Settle()
+	_, err := s.DB.ExecContext(t.Context(), `UPDATE tariffs SET spec = spec || '{"capacityFee": "5", "capacityUnit": "kVA", "vatRate": "20"}'`)
+	require.NoError(t, err)
+	require.Contains(t, s.verdict(s.bill("fee", "2026-02-01", "2026-02-28", 2800, both), audit.Price), "cannot-check: A price, an exchange rate or the meter's capacity")
+}
+
+func TestMoneyIsAtStakeOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.read("2026-01-01", "2026-01-31", 0)
+	s.bill("idle", "2026-01-01", "2026-01-31", 3100, both)
+	s.bill("both", "2026-02-01", "2026-02-28", 3000, map[string]string{"Energy": "0.3", "Grid": "0.1"}) // 1,440 for 1,008
+	gross := func(d *invoice.Document) { d.Gross = "1166" }
+	s.bill("gross", "2026-03-01", "2026-03-31", 3100, both, gross)
+	twin := s.bill("twin", "2026-03-01", "2026-03-31", 3100, both, gross)
+	s.requireOpen([]string{"twin duplicate 1166.00", "idle energy 1116.00", "both amount 360.00", "both energy 72.00", "gross totals 50.00"}, audit.Overdue)
+	for _, check := range []audit.Check{audit.Energy, audit.Price, audit.Period} {
+		require.Contains(t, s.verdict(twin, check), "cannot-check: It repeats invoice gross")
+	}
+}
+
+func TestACreditNoteCancelsOneMatchingInvoice(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	credit := func(d *invoice.Document) { d.CreditNote, d.IssuedOn = true, "2026-06-01" }
+	for _, number := range []string{"first", "second", "third"} {
+		s.bill(number, "2026-01-01", "2026-01-31", 3100, both)
+	}
+	s.bill("overlap", "2026-01-27", "2026-02-28", 3300, both)
+	s.bill("other period", "2026-03-01", "2026-03-31", 3100, both, credit)
+	s.bill("other currency", "2026-01-01", "2026-01-31", 3100, both, credit, func(d *invoice.Document) { d.Currency = "USD" })
+	s.bill("other meter", "2026-01-01", "2026-01-31", 3100, both, credit, func(d *invoice.Document) { d.DeliveryPoints = []string{"elsewhere"} })
+	s.bill("small", "2026-01-27", "2026-01-31", 10, both, credit)
+	s.requireOpen([]string{"third duplicate 1116.00", "second duplicate 1116.00", "overlap period 180.00"}, audit.Overdue)
+	s.bill("whole", "2026-01-01", "2026-01-31", 3100, both, credit)
+	s.requireOpen([]string{"second duplicate 1116.00", "overlap period 180.00"}, audit.Overdue)
+	s.bill("days", "2026-01-27", "2026-01-31", 500, both, credit)
+	s.bill("no period", "", "2026-01-31", 3100, both, credit, func(d *invoice.Document) { d.PeriodEnd = "" })
+	s.requireOpen(nil, audit.Overdue)
+}
+
+func TestOnlyASuccessorEndsTheWait(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	supply := map[string]string{"Energy": "0.2"}
+	require.Contains(t, s.verdict(s.bill("1", "2026-01-01", "2026-01-31", 3100, supply), audit.Overdue), "cannot-check")
+	last := s.bill("2", "2026-02-01", "2026-02-28", 2800, supply)
+	s.bill("grid", "2026-03-01", "2026-03-31", 3100, map[string]string{"Grid": "0.1"}, from("Wires"))
+	s.requireOpen([]string{"2 overdue -672.00"})
+	s.bill("vague", "2026-03-01", "2026-03-31", 3100, map[string]string{"March": "0.2"}, from("Vague"))
+	require.Contains(t, s.verdict(last, audit.Overdue), "cannot-check: Another supplier")
+	s.bill("new", "2026-03-01", "2026-03-31", 3100, supply, from("Successor"))
+	require.Contains(t, s.verdict(last, audit.Overdue), "passed: Another supplier")
+	s.requireOpen(nil)
+}
+
+func TestAChangeTouchesOnlyItsInvoices(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.bill("1", "2026-01-01", "2026-01-31", 3100, both)
+	s.bill("2", "2026-03-01", "2026-03-31", 3100, both)
+	s.Settle()
+	_, err := s.DB.ExecContext(t.Context(), "UPDATE invoice_audits SET version = 0")
+	require.NoError(t, err)
+	id := s.read("2026-01-15", "2026-01-15", 101)
+	require.NoError(t, s.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
+		return errors.Join(
+			cost.TermsChanged.Append(t.Context(), s.Events, tx, s.B.ID, id, cost.Change{MeterIDs: []uuid.UUID{id}}),
+			price.PricesStored.Append(t.Context(), s.Events, tx, s.A.ID, id, price.Stored{Series: "unused", From: time.Now().AddDate(-5, 0, 0), To: time.Now()}))
+	}))
+	s.Settle()
+	require.Equal(t, 1, s.Count("invoice_audits WHERE version > 0"))
+}
+
+func TestOrderConvertsCurrencies(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for currency, gross := range map[string]invoice.Amount{"CZK": "100", "EUR": "50", "USD": "70"} {
+		s.bill(currency, "", "2026-01-31", 0, both, func(d *invoice.Document) { d.Currency, d.Gross = currency, gross })
+	}
+	s.requireOpen([]string{"CZK totals 100.00", "USD totals 70.00", "EUR totals 50.00"})
+	for unit, rate := range map[string]string{"EUR": "25", "USD": "10"} {
+		series := price.Series{ID: postgres.NewID(), TenantID: s.A.ID, Key: unit, TimeZone: "UTC", DayStart: "00:00", Currency: "CZK", Unit: unit}
+		_, err := s.DB.NewInsert().Model(&series).Exec(t.Context())
+		require.NoError(t, err)
+		_, err = s.DB.ExecContext(t.Context(), "INSERT INTO prices VALUES (?, ?, ?, ?, false)", series.ID, time.Now().AddDate(0, 0, -40), time.Now().AddDate(0, 0, -39), rate)
+		require.NoError(t, err)
+	}
+	s.requireOpen([]string{"EUR totals 50.00", "USD totals 70.00", "CZK totals 100.00"})
 }

@@ -13,15 +13,17 @@ import (
 	"github.com/busbar-energy/busbar/domain/cost"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/internal/calendar"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // examination is the checks of one invoice.
 type examination struct {
-	*Service
-	*invoice.Invoice
-	tolerances Tolerances
-	verdicts   []Verdict
-	surplus    decimal.Decimal // of the net total over the lines, where that is a finding
+	*entry
+	terms
+	costs    *cost.Service
+	verdicts []Verdict
+	// What the finding on the totals has at stake: of the net total over the lines, and of the gross total over net and VAT.
+	surplus, grossSurplus decimal.Decimal
 }
 
 func (e *examination) note(v Verdict, format string, args ...any) {
@@ -50,36 +52,56 @@ func daysFrom(first, last calendar.Date) int {
 	return int(last.In(time.UTC).Sub(first.In(time.UTC))/(24*time.Hour)) + 1
 }
 
-func (e *examination) run(ctx context.Context) error {
-	e.checkTotals()
-	twin, err := e.checkDuplicate(ctx)
-	why := ""
-	switch {
-	case err != nil || twin: // all its money is at stake already
-		return err
-	case e.Kind != invoice.Regular:
-		why = "It bills money in advance, and no energy."
-	case e.CreditNote:
-		why = "It is a credit note."
-	case len(e.Shares) == 0:
-		why = "It matches no meter."
+func (e *examination) cannotAny(meterID uuid.UUID, why string, checks ...Check) {
+	for _, check := range checks {
+		e.cannot(check, meterID, "%s", why)
 	}
-	if why != "" {
-		for _, check := range []Check{Energy, Price, Period} {
-			e.cannot(check, uuid.Nil, "%s", why)
-		}
+}
+
+func (e *examination) run(ctx context.Context) (err error) {
+	defer fault.Recover(&err)
+	e.checkDuplicate()
+	switch {
+	case e.twin != nil:
+		e.cannotAny(uuid.Nil, "It repeats invoice "+e.twin.Number+", which is checked in its place. All its money is at stake already.", Totals, Energy, Price, Period)
+		return nil
+	case e.cancelledBy != nil:
+		e.cannotAny(uuid.Nil, "Credit note "+e.cancelledBy.Number+" cancels it.", Totals, Energy, Price, Period)
 		return nil
 	}
+	e.checkTotals()
+	switch {
+	case e.Kind != invoice.Regular:
+		e.cannotAny(uuid.Nil, "It bills money in advance, and no energy.", Energy, Price, Period)
+		return nil
+	case e.CreditNote:
+		e.cannotAny(uuid.Nil, "It is a credit note.", Energy, Price, Period)
+		return nil
+	case len(e.Shares) == 0:
+		e.cannotAny(uuid.Nil, "It matches no meter.", Energy, Price, Period, Overdue)
+	}
 	for _, share := range e.Shares {
-		if share.PeriodStart == "" || share.PeriodEnd < share.PeriodStart {
-			for _, check := range []Check{Energy, Price, Period} {
-				e.cannot(check, share.MeterID, "It states no period. Enter one, or give its supplier a pattern that reads it.")
-			}
-		} else if err := cmp.Or(e.checkFigures(ctx, share), e.checkPeriod(ctx, share)); err != nil {
+		if !dated(share) {
+			e.cannotAny(share.MeterID, "It states no period. Enter one, or give its supplier a pattern that reads it.", Energy, Price, Period, Overdue)
+			continue
+		}
+		if err := e.checkFigures(ctx, share); err != nil {
 			return err
 		}
+		e.checkPeriod(share)
 	}
 	return nil
+}
+
+// others returns the invoices on which its verdicts rest.
+func (e *examination) others() []uuid.UUID {
+	ids := slices.Clone(e.credits)
+	for _, v := range e.verdicts {
+		if v.OtherID != uuid.Nil {
+			ids = append(ids, v.OtherID)
+		}
+	}
+	return ids
 }
 
 func (e *examination) checkTotals() {
@@ -90,6 +112,9 @@ func (e *examination) checkTotals() {
 	sum, allowed := e.Net.Decimal().Add(e.VAT.Decimal()), e.tolerances.Amount
 	switch stated := func(l invoice.Line) bool { return l.Net != "" }; {
 	case e.Net != "" && !near(e.Gross.Decimal(), sum, "", allowed):
+		if len(e.Shares) == 1 {
+			e.grossSurplus = e.Gross.Decimal().Sub(sum)
+		}
 		e.note(Verdict{Check: Totals, Result: Flagged, Billed: e.money(e.Gross.Decimal()), Expected: e.money(sum), AtStake: stake(e.Gross.Decimal().Sub(sum))},
 			"The gross total is not the net total plus VAT.")
 	case !slices.ContainsFunc(e.Lines, stated):
@@ -120,74 +145,38 @@ func (e *examination) withVAT(net decimal.Decimal) decimal.Decimal {
 	return net.Mul(e.Gross.Decimal()).Div(e.Net.Decimal())
 }
 
-// neighbour is another invoice of the supplier, with its share of one meter.
-type neighbour struct {
-	ID                     uuid.UUID
-	Number                 string
-	CreditNote             bool
-	PeriodStart, PeriodEnd calendar.Date
-	Lines                  []invoice.Line `bun:",type:jsonb"`
-}
-
-// checkDuplicate looks for an invoice that came earlier with the same total, meters and period, or without a period the same date.
-func (e *examination) checkDuplicate(ctx context.Context) (bool, error) {
-	const shares = "(SELECT array_agg((meter_id, period_start, period_end) ORDER BY meter_id) FROM invoice_shares WHERE invoice_id = %s.id)"
-	var twins []neighbour
-	err := e.DB.NewRaw(`
-		SELECT o.id, o.number FROM invoices i JOIN invoices o ON (o.supplier_id, o.gross, o.currency, o.kind, o.credit_note) = (i.supplier_id, i.gross, i.currency, i.kind, i.credit_note)
-		AND (o.period_start, o.period_end) IS NOT DISTINCT FROM (i.period_start, i.period_end) AND (i.period_start IS NOT NULL OR o.issued_on = i.issued_on)
-		AND (i.status = ?1 OR o.delivery_points = i.delivery_points)
-		WHERE i.id = ?0 AND o.id < i.id AND o.number_key <> i.number_key AND o.status IN (?1, ?2) AND i.gross <> 0
-		AND `+fmt.Sprintf(shares, "o")+" IS NOT DISTINCT FROM "+fmt.Sprintf(shares, "i")+`
-		AND NOT EXISTS (SELECT FROM invoices c WHERE c.supplier_id = i.supplier_id AND c.gross IN (i.gross, -i.gross) AND c.credit_note AND NOT i.credit_note AND c.issued_on >= o.issued_on)
-		ORDER BY o.id LIMIT 1`, e.ID, invoice.Matched, invoice.Unmatched).Scan(ctx, &twins)
-	if err != nil || len(twins) == 0 {
-		e.note(Verdict{Check: Duplicate, Result: Passed}, "No earlier invoice of this supplier has the same total, meters and period.")
-		return false, err
+func (e *examination) checkDuplicate() {
+	if e.twin == nil {
+		e.note(Verdict{Check: Duplicate, Result: Passed}, "No earlier invoice of this supplier has the same total, meters and period, or a credit note cancels one of the two.")
+		return
 	}
 	e.note(Verdict{
-		Check: Duplicate, Result: Flagged, OtherID: twins[0].ID, Billed: e.money(e.Gross.Decimal()), Expected: e.money(decimal.Zero), AtStake: stake(cmp.Or(e.CostGross, e.Gross).Decimal()),
-	}, "Invoice %s has the same supplier, total, meters and period or date, and no credit note cancels either.", twins[0].Number)
-	return true, nil
+		Check: Duplicate, Result: Flagged, OtherID: e.twin.ID, Billed: e.money(e.Gross.Decimal()), Expected: e.money(decimal.Zero), AtStake: stake(cmp.Or(e.CostGross, e.Gross).Decimal()),
+	}, "Invoice %s has the same supplier, total, meters and period or date, and no credit note cancels either.", e.twin.Number)
 }
 
 // checkPeriod sets a period against that of the supplier's invoice before it. One that starts on the other's last day only touches it.
-func (e *examination) checkPeriod(ctx context.Context, share invoice.Share) error {
-	var earlier []neighbour
-	err := e.DB.NewRaw(`
-		SELECT i.id, number, credit_note, s.period_start, s.period_end, lines FROM invoice_shares s JOIN invoices i ON i.id = invoice_id
-		WHERE meter_id = ?0 AND s.supplier_id = ?1 AND kind = ?2 AND s.period_end IS NOT NULL
-		AND ((s.period_start, i.id) < (?3, ?4) OR (credit_note AND s.period_start <= ?5))
-		ORDER BY s.period_end DESC, i.id LIMIT 20`, share.MeterID, e.SupplierID, invoice.Regular, share.PeriodStart, e.ID, share.PeriodEnd).Scan(ctx, &earlier)
-	if err != nil {
-		return err
-	}
-	own := kindsOf(e.Lines)
-	i := slices.IndexFunc(earlier, func(n neighbour) bool { // a supplier may bill energy and the grid apart
-		theirs := kindsOf(n.Lines)
-		return !n.CreditNote && (len(own) == 0 || len(theirs) == 0 || slices.ContainsFunc(own, func(k cost.Kind) bool { return k != cost.Tax && slices.Contains(theirs, k) }))
-	})
-	if i < 0 {
+func (e *examination) checkPeriod(share invoice.Share) {
+	next, found := e.follows[share.MeterID]
+	if !found {
 		e.cannot(Period, share.MeterID, "It is this supplier's first invoice for the meter.")
-		return nil
+		return
 	}
-	before := earlier[i]
-	v := Verdict{Check: Period, Result: Flagged, MeterID: share.MeterID, OtherID: before.ID, Billed: "from " + string(share.PeriodStart), Expected: "from " + string(before.PeriodEnd.AddDays(1))}
-	worth := func(days int) invoice.Amount {
-		return stake(share.Gross.Decimal().Mul(decimal.NewFromInt(int64(days))).Div(decimal.NewFromInt(int64(daysFrom(share.PeriodStart, share.PeriodEnd)))))
+	number, end := next.before.Number, next.before.share.PeriodEnd
+	v := Verdict{
+		Check: Period, Result: Flagged, MeterID: share.MeterID, OtherID: next.before.ID,
+		Billed: "from " + string(share.PeriodStart), Expected: "from " + string(end.AddDays(1)), AtStake: stake(worth(share, next.twice)),
 	}
-	twice := daysFrom(share.PeriodStart, min(before.PeriodEnd, share.PeriodEnd))
-	credited := slices.ContainsFunc(earlier, func(n neighbour) bool { return n.CreditNote && n.PeriodEnd >= share.PeriodStart })
 	switch {
-	case twice < 0:
-		v.AtStake = worth(twice)
-		e.note(v, "Invoice %s ended on %s, so %d days are not billed. They are valued at this invoice's daily mean.", before.Number, before.PeriodEnd, -twice)
-	case twice > 1 && !credited:
-		v.AtStake = worth(twice)
-		e.note(v, "Invoice %s runs to %s, so %d days are billed twice. They are valued at this invoice's daily mean.", before.Number, before.PeriodEnd, twice)
-	default:
+	case next.twice < 0:
+		e.note(v, "Invoice %s ended on %s, so %d days are not billed. They are valued at this invoice's daily mean.", number, end, -next.twice)
+	case next.twice <= 1:
 		v.Result = Passed
-		e.note(v, "It follows invoice %s, or a credit note covers what both bill.", before.Number)
+		e.note(v, "It follows invoice %s.", number)
+	case next.credit != nil:
+		v.Result = Passed
+		e.note(v, "Credit note %s is for the %d days that invoice %s bills too.", next.credit.Number, next.twice, number)
+	default:
+		e.note(v, "Invoice %s runs to %s, so %d days are billed twice. They are valued at this invoice's daily mean.", number, end, next.twice)
 	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
 	"github.com/busbar-energy/busbar/domain/cost"
@@ -42,11 +43,11 @@ func kindsOf(lines []invoice.Line) (kinds []cost.Kind) {
 // checkFigures sets the energy and the amount of one meter against its readings and tariffs.
 func (e *examination) checkFigures(ctx context.Context, share invoice.Share) error {
 	q := cost.Query{MeterID: share.MeterID, From: cost.Bound{Day: share.PeriodStart}, To: cost.Bound{Day: share.PeriodEnd.AddDays(1)}, Currency: e.Currency}
-	c, unpriced := e.Costs.Calculate(ctx, e.TenantID, q)
+	c, unpriced := e.costs.Calculate(ctx, e.TenantID, q)
 	err := unpriced
 	if fault.KindOf(err) == fault.Invalid { // the energy needs no exchange rate
 		q.EnergyOnly = true
-		c, err = e.Costs.Calculate(ctx, e.TenantID, q)
+		c, err = e.costs.Calculate(ctx, e.TenantID, q)
 	}
 	measured := decimal.NewFromInt(c.Measured).Shift(2).Div(decimal.NewFromInt(max(c.Seconds, 1)))
 	why := ""
@@ -59,56 +60,125 @@ func (e *examination) checkFigures(ctx context.Context, share invoice.Share) err
 		why = fmt.Sprintf("Readings in kWh cover only %s%% of the period, and %s%% are needed.", measured.Truncate(1), e.tolerances.CoveragePercent)
 	}
 	if why != "" {
-		e.cannot(Energy, share.MeterID, "%s", why)
-		e.cannot(Price, share.MeterID, "%s", why)
+		e.cannotAny(share.MeterID, why, Energy, Price)
 		return nil
 	}
-	excess := e.checkEnergy(share, c, measured)
+	f := figures{examination: e, share: share, metered: c, measured: measured.Truncate(1)}
 	if unpriced != nil {
-		e.cannot(Price, share.MeterID, "%v.", unpriced)
-		return nil
+		f.unpriced = unpriced.Error() + "."
+	} else {
+		f.price()
 	}
-	return e.checkAmount(ctx, share, c, excess)
+	f.checkAmount(f.checkEnergy())
+	return nil
 }
 
-// checkEnergy returns, after a finding, the share by which the billed energy is more than the metered.
-func (e *examination) checkEnergy(share invoice.Share, c cost.Cost, measured decimal.Decimal) (excess decimal.Decimal) {
+// figures is the checks of one share.
+type figures struct {
+	*examination
+	share    invoice.Share
+	metered  cost.Cost
+	measured decimal.Decimal // in percent of the period
+	sum      charged         // of the tariffs that it bills
+	how      string          // those are known
+	unpriced string          // why no amount can be expected
+}
+
+// price works out what the tariffs that the invoice bills charge.
+func (f *figures) price() {
+	var kinds []cost.Kind
+	kinds, f.how = f.billedKinds(f.share, f.metered.Parts)
+	f.sum = add(f.metered.Parts, kinds)
+	lacking := slices.IndexFunc(kinds, func(k cost.Kind) bool { return f.sum.kinds[k] < daysFrom(f.share.PeriodStart, f.share.PeriodEnd) })
+	switch {
+	case f.share.Net == "" && f.share.Gross == "":
+		f.unpriced = "Its total is for several meters, and is not broken down."
+	case len(kinds) == 0:
+		f.unpriced = "The meter has no tariff for the period."
+	case lacking >= 0:
+		f.unpriced = fmt.Sprintf("It bills %s, and the meter has no such tariff for the whole period.", kinds[lacking])
+	case f.sum.Unpriced:
+		f.unpriced = "A price, an exchange rate or the meter's capacity is missing, so some of its energy or fees cannot be priced."
+	}
+}
+
+// leeway is how far the time without readings may move a figure, down and up.
+type leeway struct{ down, up decimal.Decimal }
+
+// leeway lets each hour without readings be twice as extreme as any with them.
+func (f *figures) leeway(of func(cost.Hour) float64) leeway {
+	var least, most float64
+	for _, h := range f.metered.Hours {
+		least, most = min(least, of(h)), max(most, of(h))
+	}
+	hours := 2 * float64(f.metered.Seconds-f.metered.Measured) / 3600
+	return leeway{decimal.NewFromFloat(least * hours).Round(3), decimal.NewFromFloat(most * hours).Round(3)}
+}
+
+// judge compares two figures. It also returns the figure within the leeway that is nearest to the billed.
+func (l leeway) judge(billed, expected decimal.Decimal, percent, fixed invoice.Amount) (Result, decimal.Decimal) {
+	if near(billed, expected, percent, fixed) {
+		return Passed, expected
+	}
+	nearest := decimal.Min(decimal.Max(billed, expected.Add(l.down)), expected.Add(l.up))
+	if near(billed, nearest, percent, fixed) {
+		return CannotCheck, expected
+	}
+	return Flagged, nearest
+}
+
+const gapExplains = "Readings cover %s%% of the period, and those that are missing may explain the difference."
+
+// checkEnergy returns, after a finding, the kWh that are billed too much.
+func (f *figures) checkEnergy() (excess decimal.Decimal) {
+	share, metered := f.share, f.metered.Energy
 	if share.Energy == "" {
-		e.cannot(Energy, share.MeterID, "It states no energy for this meter.")
+		f.cannot(Energy, share.MeterID, "It states no energy for this meter.")
 		return excess
 	}
 	billed, how := share.Energy.Decimal(), "as the invoice states it"
 	if share.EnergyDerived {
 		how = "from its lines, where the same kWh on several lines count once"
 	}
-	v := Verdict{
-		Check: Energy, Result: result(near(billed, c.Energy, e.tolerances.EnergyPercent, e.tolerances.EnergyKWh)), MeterID: share.MeterID,
-		Billed: billed.String() + " kWh", Expected: c.Energy.Round(3).String() + " kWh",
+	outcome, expected := f.leeway(func(h cost.Hour) float64 { return h.Energy }).judge(billed, metered, f.tolerances.EnergyPercent, f.tolerances.EnergyKWh)
+	v := Verdict{Check: Energy, Result: outcome, MeterID: share.MeterID, Billed: billed.String() + " kWh", Expected: expected.Round(3).String() + " kWh"}
+	if outcome == CannotCheck {
+		f.note(v, gapExplains, f.measured)
+		return excess
 	}
-	if !billed.IsZero() && share.Gross != "" {
-		v.AtStake = stake(share.Gross.Decimal().Mul(billed.Sub(c.Energy)).Div(billed))
+	also := ""
+	if !expected.Equal(metered) {
+		also = fmt.Sprintf(" The missing readings may add %s kWh, which are counted.", expected.Sub(metered).Round(3))
 	}
-	e.note(v, "The billed energy is %s. The metered is the sum of the readings from %s to %s, which cover %s%% of that time. The difference is valued at the invoice's mean price.",
-		how, share.PeriodStart, share.PeriodEnd, measured.Truncate(1))
-	if v.Result == Flagged && !c.Energy.IsZero() {
-		excess = billed.Sub(c.Energy).Div(c.Energy)
+	if outcome == Flagged {
+		excess = billed.Sub(expected)
+		switch {
+		case f.unpriced == "" && !metered.IsZero():
+			v.AtStake, also = stake(f.sum.withVAT(f.sum.Energy.Mul(excess).Div(metered))), also+" The difference is valued at the tariffs' mean price."
+		case f.unpriced == "" && share.Gross != "":
+			rest := share.Gross.Decimal().Sub(f.sum.Net()).Sub(f.sum.VAT).Sub(f.withVAT(f.surplus)).Sub(f.grossSurplus)
+			v.AtStake, also = stake(rest), also+" All that is billed beyond the tariffs' fees is at stake."
+		case !billed.IsZero() && share.Gross != "":
+			v.AtStake, also = stake(share.Gross.Decimal().Mul(excess).Div(billed)), also+" The difference is valued at the invoice's mean price."
+		}
 	}
+	f.note(v, "The billed energy is %s. The metered is the sum of the readings from %s to %s, which cover %s%% of that time.%s",
+		how, share.PeriodStart, share.PeriodEnd, f.measured, also)
 	return excess
 }
 
 // billedKinds returns the kinds of tariff that the invoice bills, and how that is known.
-func (e *examination) billedKinds(ctx context.Context, share invoice.Share, parts []cost.Part) (kinds []cost.Kind, how string, err error) {
-	supplier, err := e.Invoices.Supplier(ctx, e.TenantID, e.SupplierID)
+func (e *examination) billedKinds(share invoice.Share, parts []cost.Part) (kinds []cost.Kind, how string) {
 	for _, p := range parts {
-		if supplier.KnownAs(p.BilledBy) && !slices.Contains(kinds, p.Kind) {
+		if e.names(p.BilledBy, e.SupplierID) && !slices.Contains(kinds, p.Kind) {
 			kinds = append(kinds, p.Kind)
 		}
 	}
-	if err != nil || len(kinds) > 0 {
-		return kinds, "the tariffs name this supplier", err
+	if len(kinds) > 0 {
+		return kinds, "the tariffs name this supplier"
 	}
 	if kinds = kindsOf(e.Lines); len(kinds) > 0 {
-		return kinds, "its lines name them", nil
+		return kinds, "its lines name them"
 	}
 	var nearest decimal.Decimal
 	for choice := 1; choice < 1<<len(cost.Kinds); choice++ {
@@ -118,7 +188,7 @@ func (e *examination) billedKinds(ctx context.Context, share invoice.Share, part
 			kinds, nearest = tried, off
 		}
 	}
-	return kinds, "they come nearest, as nothing says which it bills", nil
+	return kinds, "they come nearest, as nothing says which it bills"
 }
 
 // charged is the sum of some parts.
@@ -126,6 +196,15 @@ type charged struct {
 	cost.Part
 	kinds map[cost.Kind]int // their days
 	names []string
+	ids   []uuid.UUID
+}
+
+// withVAT adds VAT at the parts' mean rate.
+func (c charged) withVAT(net decimal.Decimal) decimal.Decimal {
+	if c.Net().IsZero() {
+		return net
+	}
+	return net.Add(c.VAT.Mul(net).Div(c.Net()))
 }
 
 func add(parts []cost.Part, kinds []cost.Kind) charged {
@@ -133,56 +212,61 @@ func add(parts []cost.Part, kinds []cost.Kind) charged {
 	for _, p := range parts {
 		if slices.Contains(kinds, p.Kind) {
 			sum.Energy, sum.Fees, sum.VAT = sum.Energy.Add(p.Energy), sum.Fees.Add(p.Net().Sub(p.Energy)), sum.VAT.Add(p.VAT)
+			sum.Export, sum.Fees, sum.ids = sum.Export.Add(p.Export), sum.Fees.Sub(p.Export), append(sum.ids, p.TariffID)
 			sum.Unpriced, sum.kinds[p.Kind], sum.names = sum.Unpriced || p.Unpriced, sum.kinds[p.Kind]+p.Days, append(sum.names, p.Name+" "+cost.Cents(p.Net()).StringFixed(2))
 		}
 	}
 	return sum
 }
 
-func (e *examination) checkAmount(ctx context.Context, share invoice.Share, c cost.Cost, excess decimal.Decimal) error {
-	kinds, how, err := e.billedKinds(ctx, share, c.Parts)
-	if err != nil {
-		return err
+// exportPeak is how many times its mean an hour's export may be; a solar plant's noon comes near it.
+const exportPeak = 10
+
+// checkAmount leaves out the money that the findings on the energy and the totals have at stake.
+func (f *figures) checkAmount(excess decimal.Decimal) {
+	share, sum := f.share, f.sum
+	if f.unpriced == "" && !excess.IsZero() && f.metered.Energy.IsZero() {
+		f.unpriced = "No energy was metered, so the billed kWh have no price. The finding on the energy has their money."
 	}
-	sum := add(c.Parts, kinds)
-	lacking := slices.IndexFunc(kinds, func(k cost.Kind) bool { return sum.kinds[k] < daysFrom(share.PeriodStart, share.PeriodEnd) })
-	why := ""
-	switch {
-	case share.Net == "" && share.Gross == "":
-		why = "Its total is for several meters, and is not broken down."
-	case len(kinds) == 0:
-		why = "The meter has no tariff for the period."
-	case lacking >= 0:
-		why = fmt.Sprintf("It bills %s, and the meter has no such tariff for the whole period.", kinds[lacking])
-	case sum.Unpriced && c.CoverageOf(kinds...).Shift(2).LessThan(e.tolerances.CoveragePercent.Decimal()):
-		why = fmt.Sprintf("Only %s%% of the period can be priced. %s", c.CoverageOf(kinds...).Shift(2), c.Lacking(kinds...))
+	if f.unpriced != "" {
+		f.cannot(Price, share.MeterID, "%s", f.unpriced)
+		return
 	}
-	if why != "" {
-		e.cannot(Price, share.MeterID, "%s", why)
-		return nil
+	room := f.leeway(func(h cost.Hour) float64 { return h.Cost })
+	room.down = room.down.Add(sum.Export.Mul(decimal.NewFromInt(exportPeak * (f.metered.Seconds - f.metered.Measured))).Div(decimal.NewFromInt(f.metered.Measured)))
+	judge := func(l leeway, billed, expected decimal.Decimal) (Result, decimal.Decimal) {
+		return l.judge(billed, expected, f.tolerances.AmountPercent, f.tolerances.Amount)
 	}
-	// The energy's own finding has the money for the kWh that differ, so they count here as billed.
-	net, also := sum.Net().Add(sum.Energy.Mul(excess)), ""
+	net, also := sum.Net(), ""
 	if !excess.IsZero() {
-		also = fmt.Sprintf(" The kWh by which the billed energy differs add %s.", e.money(sum.Energy.Mul(excess)))
+		added := sum.Energy.Mul(excess).Div(f.metered.Energy)
+		net, also = net.Add(added), fmt.Sprintf(" The kWh by which the billed energy differs add %s.", f.money(added))
 	}
-	// So has the finding on the totals, if the lines alone are right.
-	if !e.surplus.IsZero() && near(share.Net.Decimal().Sub(e.surplus), net, e.tolerances.AmountPercent, e.tolerances.Amount) {
-		net, also = net.Add(e.surplus), also+fmt.Sprintf(" The %s by which its total differs from its lines are added.", e.money(e.surplus))
+	if over := share.Net.Decimal().Sub(net); !f.surplus.IsZero() && over.Sub(f.surplus).Abs().LessThan(over.Abs()) {
+		net, also = net.Add(f.surplus), also+fmt.Sprintf(" The %s by which its total differs from its lines are added.", f.money(f.surplus))
 	}
-	gross := net
-	if !sum.Net().IsZero() {
-		gross = net.Add(sum.VAT.Mul(net).Div(sum.Net()))
+	billed, basis := share.Net.Decimal(), "before VAT"
+	outcome, expected := judge(room, billed, net)
+	atStake, unmoved := f.withVAT(billed.Sub(expected)), net
+	if share.Net == "" || (share.Gross != "" && outcome == Passed) {
+		billed, basis, unmoved = share.Gross.Decimal(), "with VAT", sum.Net().Add(sum.VAT).Add(sum.withVAT(net.Sub(sum.Net())))
+		if over := billed.Sub(unmoved); over.Sub(f.grossSurplus).Abs().LessThan(over.Abs()) {
+			unmoved, also = unmoved.Add(f.grossSurplus), also+fmt.Sprintf(" The %s by which its total differs from net plus VAT are added.", f.money(f.grossSurplus))
+		}
+		outcome, expected = judge(leeway{sum.withVAT(room.down), sum.withVAT(room.up)}, billed, unmoved)
+		atStake = billed.Sub(expected)
+		if outcome != Passed && !slices.ContainsFunc(sum.ids, func(id uuid.UUID) bool { return f.tariffs[id].VATRate != "" }) {
+			f.cannot(Price, share.MeterID, "It bills %s with VAT, and the tariffs state no VAT rate. Enter one, or 0 if none is due.", f.money(billed))
+			return
+		}
 	}
-	passes := func(billed invoice.Amount, expected decimal.Decimal) bool {
-		return near(billed.Decimal(), expected, e.tolerances.AmountPercent, e.tolerances.Amount)
+	v := Verdict{Check: Price, Result: outcome, MeterID: share.MeterID, Billed: f.money(billed), Expected: f.money(expected), AtStake: stake(atStake)}
+	if outcome == CannotCheck {
+		f.note(v, gapExplains, f.measured)
+		return
 	}
-	billed, expected, basis := share.Net, net, "before VAT"
-	atStake := e.withVAT(billed.Decimal().Sub(net))
-	if share.Net == "" || (share.Gross != "" && !sum.VAT.IsZero() && passes(share.Net, net)) {
-		billed, expected, basis, atStake = share.Gross, gross, "with VAT", share.Gross.Decimal().Sub(gross)
+	if !expected.Equal(unmoved) {
+		also += fmt.Sprintf(" The missing readings may add %s, which are counted.", f.money(expected.Sub(unmoved)))
 	}
-	e.note(Verdict{Check: Price, Result: result(passes(billed, expected)), MeterID: share.MeterID, Billed: e.money(billed.Decimal()), Expected: e.money(expected), AtStake: stake(atStake)},
-		"Both are %s. The readings were priced under these tariffs, since %s: %s, before VAT.%s", basis, how, strings.Join(sum.names, "; "), also)
-	return nil
+	f.note(v, "Both are %s. The readings were priced under these tariffs, since %s: %s, before VAT.%s", basis, f.how, strings.Join(sum.names, "; "), also)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/event"
@@ -55,6 +56,7 @@ func (s *Service) reconcile(ctx context.Context, tx *postgres.Tx, t tenant.ID, v
 	if err := tx.NewSelect().Model(&stored).Where("tenant_id = ?", t).Where(where, args...).Order("id").For("UPDATE").Scan(ctx); err != nil {
 		return fmt.Errorf("load findings: %w", err)
 	}
+	var changes []change
 	known := map[string]Finding{}
 	for _, f := range stored {
 		known[f.Key] = f
@@ -76,27 +78,38 @@ func (s *Service) reconcile(ctx context.Context, tx *postgres.Tx, t tenant.ID, v
 			continue
 		}
 		f.Verdict = v
-		if err := s.save(ctx, tx, kind, &f); err != nil {
-			return err
-		}
+		changes = append(changes, change{kind, &f})
 	}
 	for _, f := range stored {
 		if _, gone := known[f.Key]; gone && f.Status == Open {
 			f.Status = Cleared
-			if err := s.save(ctx, tx, Changed, &f); err != nil {
-				return err
-			}
+			changes = append(changes, change{Changed, &f})
 		}
 	}
-	return nil
+	return s.save(ctx, tx, changes)
 }
 
-func (s *Service) save(ctx context.Context, tx *postgres.Tx, kind event.Type[Finding], f *Finding) error {
-	f.UpdatedAt = s.Now()
-	if _, err := tx.NewInsert().Model(f).On("CONFLICT (id) DO UPDATE").Returning("NULL").Exec(ctx); err != nil {
-		return fmt.Errorf("store a finding: %w", err)
+// change is a finding to store, and the event that tells of it.
+type change struct {
+	kind    event.Type[Finding]
+	finding *Finding
+}
+
+func (s *Service) save(ctx context.Context, tx *postgres.Tx, changes []change) error {
+	if len(changes) == 0 {
+		return nil
 	}
-	return kind.Append(ctx, s.Events, tx, f.TenantID, f.ID, *f)
+	findings := make([]*Finding, len(changes))
+	for i, c := range changes {
+		findings[i], c.finding.UpdatedAt = c.finding, s.Now()
+		if err := c.kind.Append(ctx, s.Events, tx, c.finding.TenantID, c.finding.ID, *c.finding); err != nil {
+			return err
+		}
+	}
+	if _, err := tx.NewInsert().Model(&findings).On("CONFLICT (id) DO UPDATE").Returning("NULL").Exec(ctx); err != nil {
+		return fmt.Errorf("store findings: %w", err)
+	}
+	return nil
 }
 
 // MaxBulk is the most findings that one request may settle.
@@ -113,11 +126,14 @@ func (s *Service) Settle(ctx context.Context, t tenant.ID, ids []uuid.UUID, stat
 	}
 	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		err := tx.NewSelect().Model(&settled).Where("tenant_id = ? AND id = ANY(?) AND status <> ?", t, pgdialect.Array(ids), Cleared).Order("id").For("UPDATE").Scan(ctx)
-		for i := 0; i < len(settled) && err == nil; i++ {
-			settled[i].Status, settled[i].Note = status, strings.TrimSpace(note)
-			err = s.save(ctx, tx, Changed, &settled[i])
+		if err != nil {
+			return err
 		}
-		return err
+		changes := make([]change, len(settled))
+		for i := range settled {
+			settled[i].Status, settled[i].Note, changes[i] = status, strings.TrimSpace(note), change{Changed, &settled[i]}
+		}
+		return s.save(ctx, tx, changes)
 	})
 	return settled, err
 }
@@ -150,26 +166,32 @@ type Filter struct {
 	InvoiceID, MeterID uuid.UUID
 }
 
-// Findings returns a page of findings, the largest amount first, whatever its sign and currency.
+// Findings returns a page of findings, the largest amount first, whatever its sign. A currency without a rate counts at face value.
 func (s *Service) Findings(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (page postgres.Page[Finding], err error) {
-	const stake = "coalesce(abs(at_stake), 0)"
+	rates, err := s.rates(ctx, t)
+	if err != nil {
+		return page, err
+	}
+	const weight = "coalesce(abs(?), 0) * coalesce((?::jsonb->>?)::numeric, 1)"
+	stake := s.DB.NewRaw(weight, bun.Ident("at_stake"), rates, bun.Ident("currency"))
 	limit := cmp.Or(p.Limit, postgres.DefaultLimit)
-	q := s.DB.NewSelect().Model(&page.Items).Where("tenant_id = ?", t).OrderExpr(stake + " DESC, id DESC").Limit(int64(limit) + 1)
+	q := s.DB.NewSelect().Model(&page.Items).Where("tenant_id = ?", t).OrderExpr("? DESC, id DESC", stake).Limit(int64(limit) + 1)
 	postgres.WhereSet(q, "status = ?", f.Status)
 	postgres.WhereSet(q, `"check" = ?`, f.Check)
 	postgres.WhereSet(q, "invoice_id = ?", f.InvoiceID)
 	postgres.WhereSet(q, "meter_id = ?", f.MeterID)
 	if p.After != "" {
 		amount, text, _ := strings.Cut(p.After, "_")
+		text, currency, _ := strings.Cut(text, "_")
 		id, err := uuid.Parse(text)
 		if err != nil || !invoice.Amount(amount).Valid() {
 			return page, postgres.ErrBadCursor
 		}
-		q.Where("("+stake+", id) < (?::numeric, ?)", invoice.Amount(amount).Decimal(), id)
+		q.Where("(?, id) < (?, ?)", stake, s.DB.NewRaw(weight, s.DB.NewRaw("?::numeric", invoice.Amount(amount).Decimal()), rates, currency), id)
 	}
 	if err = q.Scan(ctx); len(page.Items) > limit {
 		last := page.Items[limit-1]
-		page.Items, page.Next = page.Items[:limit], last.AtStake.Decimal().Abs().String()+"_"+last.ID.String()
+		page.Items, page.Next = page.Items[:limit], last.AtStake.Decimal().Abs().String()+"_"+last.ID.String()+"_"+last.Currency
 	}
 	return page, err
 }
