@@ -216,7 +216,7 @@ func TestFeesAndVAT(t *testing.T) {
 	s.Settle()
 	_, err := s.DB.ExecContext(t.Context(), `UPDATE tariffs SET spec = spec || '{"capacityFee": "5", "capacityUnit": "kVA", "vatRate": "20"}'`)
 	require.NoError(t, err)
-	require.Contains(t, s.verdict(s.bill("fee", "2026-02-01", "2026-02-28", 2800, both), audit.Price), "cannot-check: A price, an exchange rate or the meter's capacity")
+	require.Contains(t, s.verdict(s.bill("fee", "2026-02-01", "2026-02-28", 2800, both), audit.Price), "cannot-check: Some of its energy or fees cannot be priced")
 }
 
 func TestMoneyIsAtStakeOnce(t *testing.T) {
@@ -281,7 +281,7 @@ func TestAChangeTouchesOnlyItsInvoices(t *testing.T) {
 	require.NoError(t, s.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
 		return errors.Join(
 			cost.TermsChanged.Append(t.Context(), s.Events, tx, s.B.ID, id, cost.Change{MeterIDs: []uuid.UUID{id}}),
-			price.PricesStored.Append(t.Context(), s.Events, tx, s.A.ID, id, price.Stored{Series: "unused", From: time.Now().AddDate(-5, 0, 0), To: time.Now()}))
+			price.PricesStored.Append(t.Context(), s.Events, tx, s.A.ID, id, price.Stored{Series: "unused", From: hub.Epoch.AddDate(-5, 0, 0), To: hub.Epoch}))
 	}))
 	s.Settle()
 	require.Equal(t, 1, s.Count("invoice_audits WHERE version > 0"))
@@ -298,7 +298,7 @@ func TestOrderConvertsCurrencies(t *testing.T) {
 		series := price.Series{ID: postgres.NewID(), TenantID: s.A.ID, Key: unit, TimeZone: "UTC", DayStart: "00:00", Currency: "CZK", Unit: unit}
 		_, err := s.DB.NewInsert().Model(&series).Exec(t.Context())
 		require.NoError(t, err)
-		_, err = s.DB.ExecContext(t.Context(), "INSERT INTO prices VALUES (?, ?, ?, ?, false)", series.ID, time.Now().AddDate(0, 0, -40), time.Now().AddDate(0, 0, -39), rate)
+		_, err = s.DB.ExecContext(t.Context(), "INSERT INTO prices VALUES (?, ?, ?, ?, false)", series.ID, hub.Epoch.AddDate(0, 0, -40), hub.Epoch.AddDate(0, 0, -39), rate)
 		require.NoError(t, err)
 	}
 	s.requireOpen([]string{"EUR totals 50.00", "USD totals 70.00", "CZK totals 100.00"})

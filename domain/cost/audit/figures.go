@@ -98,7 +98,7 @@ func (f *figures) price() {
 	case lacking >= 0:
 		f.unpriced = fmt.Sprintf("It bills %s, and the meter has no such tariff for the whole period.", kinds[lacking])
 	case f.sum.Unpriced:
-		f.unpriced = "A price, an exchange rate or the meter's capacity is missing, so some of its energy or fees cannot be priced."
+		f.unpriced = "Some of its energy or fees cannot be priced. " + f.metered.Lacking(kinds...)
 	}
 }
 
