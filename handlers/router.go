@@ -23,7 +23,6 @@ import (
 // NewRouter returns a router with the static files and the health checks. ready says whether the database answers.
 func NewRouter(log *slog.Logger, ready func(context.Context) error) *echo.Echo {
 	e := echo.New()
-	e.IPExtractor = echo.ExtractIPDirect()
 	e.HTTPErrorHandler = errorHandler(log)
 	e.Use(observe(log), secure, web.LimitBody)
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,9 @@ import (
 type demoCommand struct{ config.Server }
 
 func (c *demoCommand) Run(ctx context.Context) error {
+	if c.Role != config.All {
+		return errors.New("the demo is one process: drop --role")
+	}
 	if err := c.UseDefaultDir("busbar-demo"); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 	options := app.Options{
 		PublicURL: strings.TrimSuffix(cmp.Or(settings.PublicURL, address), "/"), LocalURL: address,
 		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout,
-		PushBacklog: settings.PushBacklog, Log: log, Now: time.Now,
+		PushBacklog: settings.PushBacklog, Role: settings.Role, TrustedProxies: settings.TrustedProxy, Log: log, Now: time.Now,
 	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
@@ -82,7 +82,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		if err != nil {
 			return err
 		}
-		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "data", settings.DataDir)
+		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "role", settings.Role, "data", settings.DataDir)
 		defer log.InfoContext(ctx, "Busbar has stopped")
 		group, running := errgroup.WithContext(ctx)
 		go heap.Pace(running)

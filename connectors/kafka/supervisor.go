@@ -16,7 +16,7 @@ const reviewEvery = 2 * time.Second
 
 // Run keeps a consumer going for each enabled binding and agent, and closes the clients of bindings that have changed.
 // When ctx ends, it closes them all.
-func (c *Connector) Run(ctx context.Context, deliveries *delivery.Service) {
+func (c *Connector) Run(ctx context.Context, deliveries *delivery.Service, agents []delivery.Agent) {
 	type running struct {
 		*binding
 		stop context.CancelFunc
@@ -48,7 +48,7 @@ func (c *Connector) Run(ctx context.Context, deliveries *delivery.Service) {
 			bound, stop := context.WithCancel(ctx)
 			b := running{c.bind(target), stop}
 			bindings[id] = b
-			for _, agent := range deliveries.Agents {
+			for _, agent := range agents {
 				reader := &consumer{producer: b.producer(), deliveries: deliveries, agent: agent}
 				if reader.source, reader.group = b.subscription(agent); reader.source != "" {
 					consumers.Go(func() { reader.run(bound) })

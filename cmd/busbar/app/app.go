@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/busbar-energy/busbar/connectors/dexma"
 	"github.com/busbar-energy/busbar/connectors/invoker"
@@ -37,6 +36,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
+	"github.com/busbar-energy/busbar/internal/config"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/queue"
 	"github.com/busbar-energy/busbar/internal/secret"
@@ -60,6 +60,9 @@ type Options struct {
 	Bucket      string
 	Buckets     file.Buckets
 	PushBacklog int
+	// Role is config.All if empty.
+	Role           config.Role
+	TrustedProxies []config.Network
 	// Regions come before the built-in ones, and so replace one of the same id.
 	Regions []permission.Region
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
@@ -147,6 +150,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Files: a.Files, Source: rest.Source{Invoker: a.Invoker}, Log: o.Log, Now: o.Now,
 	})
 	a.Router = a.routes()
+	a.Router.IPExtractor = clientAddress(o.TrustedProxies)
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
 		ReadingFiles: a.ReadingFiles,
@@ -164,39 +168,6 @@ func New(ctx context.Context, o Options) (*App, error) {
 
 // PruneEvents removes the events that are past their retention and that no delivery waits for.
 func (a *App) PruneEvents(ctx context.Context) error { return a.Events.Prune(ctx, delivery.Awaited) }
-
-// Run serves and works until ctx ends. Requests under way finish first, as they may wait for a job; then the jobs do.
-func (a *App) Run(ctx context.Context, listener net.Listener) error {
-	defer a.Invoker.Close()
-	group, ctx := errgroup.WithContext(ctx)
-	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
-	group.Go(func() error {
-		defer stopWork()
-		return Serve(ctx, listener, a.Router, a.Log)
-	})
-	bound, unbind := context.WithCancel(context.WithoutCancel(ctx))
-	group.Go(func() error {
-		defer unbind() // the jobs use the brokers' clients
-		return a.Jobs.Run(working)
-	})
-	group.Go(func() error {
-		a.Kafka.Run(bound, a.Deliveries)
-		return nil
-	})
-	group.Go(func() error {
-		a.Events.Run(working, a.Log)
-		return nil
-	})
-	group.Go(func() error {
-		a.Pushes.Run(working)
-		return nil
-	})
-	group.Go(func() error {
-		a.Pushes.Forward(working)
-		return nil
-	})
-	return group.Wait()
-}
 
 // Serve answers HTTP until ctx ends, and then gives requests under way ten seconds. Event streams end at once.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
