@@ -13,9 +13,11 @@ import (
 )
 
 type commands struct {
-	Push  pushCommand  `cmd:"" default:"withargs" help:"Pushed readings against a handler that COPYs a row for each."`
-	Costs costsCommand `cmd:"" help:"The cost page of a tenant against a join over a row for each reading."`
-	Bare  bareCommand  `cmd:"" hidden:""`
+	Push     pushCommand     `cmd:"" default:"withargs" help:"Pushed readings against a handler that COPYs a row for each."`
+	Costs    costsCommand    `cmd:"" help:"The cost page of a tenant against a join over a row for each reading."`
+	Status   statusCommand   `cmd:"" help:"Finding permissions by status through the API against a window view over their events."`
+	Consents consentsCommand `cmd:"" help:"Whole consents against pgbench's single-row inserts."`
+	Bare     bareCommand     `cmd:"" hidden:""`
 }
 
 func main() {

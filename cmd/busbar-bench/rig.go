@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -86,18 +88,28 @@ type process struct {
 }
 
 // serve starts Busbar. Its sandbox address leads nowhere, so nothing leaves loopback.
-func (r *rig) serve(ctx context.Context, args ...string) (*process, error) {
-	return r.start(ctx, r.busbar, append([]string{"serve", "--data-dir", r.dir, "--sandbox-url", "http://127.0.0.1:1", "--no-czech-prices", "--log-level", "warn"}, args...)...)
+func (r *rig) serve(ctx context.Context) (*process, error) {
+	return r.serveBeside(ctx, "http://127.0.0.1:1")
 }
 
+func (r *rig) serveBeside(ctx context.Context, sandbox string) (*process, error) {
+	return r.start(ctx, r.busbar, "serve", "--data-dir", r.dir, "--sandbox-url", sandbox, "--no-czech-prices", "--log-level", "warn")
+}
+
+// start launches a server on the rig's database.
 func (r *rig) start(ctx context.Context, command string, args ...string) (*process, error) {
+	return launch(ctx, command, append(args, "--database-url", r.server.URL)...)
+}
+
+// launch starts a server on a free port, and returns once it answers.
+func launch(ctx context.Context, command string, args ...string) (*process, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	address := listener.Addr().String()
 	_ = listener.Close() // only the free port was wanted
-	p := &process{exec.CommandContext(ctx, command, append(args, "--listen", address, "--database-url", r.server.URL)...), "http://" + address}
+	p := &process{exec.CommandContext(ctx, command, append(args, "--listen", address)...), "http://" + address}
 	p.Stderr = os.Stderr
 	if err := p.Start(); err != nil {
 		return nil, err
@@ -140,6 +152,25 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, D
 
 // send returns a request's status once the whole reply is read.
 func send(ctx context.Context, method, url, key string, body []byte) (int, error) {
+	return exchange(ctx, method, url, key, body, io.Discard)
+}
+
+// call sends one value as JSON, and reads the reply into another. A refusal is an error.
+func call(ctx context.Context, method, url, key string, in, out any) (err error) {
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
+	var reply bytes.Buffer
+	if status, err := exchange(ctx, method, url, key, body, &reply); err != nil || status >= http.StatusMultipleChoices {
+		return cmp.Or(err, fmt.Errorf("%s %s: status %d: %s", method, url, status, &reply))
+	}
+	return json.Unmarshal(reply.Bytes(), out)
+}
+
+func exchange(ctx context.Context, method, url, key string, body []byte, reply io.Writer) (int, error) {
 	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return 0, err
@@ -150,6 +181,6 @@ func send(ctx context.Context, method, url, key string, body []byte) (int, error
 		return 0, err
 	}
 	defer res.Body.Close()
-	_, err = io.Copy(io.Discard, res.Body)
+	_, err = io.Copy(reply, res.Body)
 	return res.StatusCode, err
 }
