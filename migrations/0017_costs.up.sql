@@ -40,6 +40,7 @@ CREATE TABLE invoice_audits (
     due_at     timestamptz,
     checked_at timestamptz,
     verdicts   jsonb,
+    stream     text NOT NULL DEFAULT '', -- see domain/cost/audit/overdue.go
     others     uuid[] -- the invoices on which they rest
 );
 CREATE INDEX invoice_audits_others ON invoice_audits USING gin (others);

@@ -152,6 +152,7 @@ func (c *calculation) add(ctx context.Context, g *group) error {
 		return err
 	}
 	c.Meters, c.Spread = c.Meters+len(g.members), max(c.Spread, profile.Longest)
+	c.OnlyExport = c.OnlyExport || slices.ContainsFunc(g.flows, func(f meter.Flow) bool { return f.Covers && f.Direction == meter.Production })
 	for date := first; date <= last && !g.span.Empty(); date = date.AddDays(1) {
 		c.days[date] = c.days[date].Plus(c.priceDay(g, profile, charges, date))
 	}
@@ -205,7 +206,15 @@ func (c *calculation) priceDay(g *group, p *meter.Profile, charges []*charge, da
 	}
 	sum := Sum{Energy: total(d.in).Mul(d.kWh), Exported: total(d.out).Mul(d.kWh), Seconds: int64(len(g.members)) * int64(inside.To.Sub(inside.From)/time.Second)}
 	d.unpriced = make([]kindSet, to-from)
-	var holds, whollyKnown kindSet
+	// known is how long each slot has readings of export too, as far as any are awaited.
+	known := func(i int) int64 {
+		return min(p.Measured[from+i], int64(len(g.members))*int64(meter.Slot/time.Second)-p.Unexported[from+i])
+	}
+	lacksExport := false
+	for i, seconds := range p.Measured[from:to] {
+		lacksExport = lacksExport || known(i) < seconds
+	}
+	var holds, whollyKnown, paying kindSet
 	for _, ch := range charges {
 		if date < ch.first || ch.last < date {
 			continue
@@ -216,6 +225,10 @@ func (c *calculation) priceDay(g *group, p *meter.Profile, charges []*charge, da
 		if bit := setOf(kind); ch.Unpriced && slices.ContainsFunc(d.unpriced, func(s kindSet) bool { return s.covers(bit) }) {
 			c.lack(g, date, kind, `price or exchange rate for "`+ch.Name+`" at some times`)
 		}
+		if lacksExport && (!ch.Spec.ExportPrice.Decimal().IsZero() || !ch.Spec.ExportFactor.Decimal().IsZero()) {
+			ch.Unpriced, paying = true, paying|setOf(kind)
+			c.lack(g, date, kind, "reading of exported energy at some times")
+		}
 		if g.members[0].lacksCapacity(ch.Tariff) {
 			ch.Unpriced = true
 			c.lack(g, date, kind, "capacity in "+ch.Spec.CapacityUnit+` for "`+ch.Name+`"`)
@@ -225,11 +238,16 @@ func (c *calculation) priceDay(g *group, p *meter.Profile, charges []*charge, da
 	}
 	c.lackTariffs(g, date, holds)
 	kWh := d.kWh.InexactFloat64() / math.Pow10(meter.ProfilePlaces)
-	for i, seconds := range p.Seconds[from:to] {
-		priced := whollyKnown &^ d.unpriced[i]
-		if sum.Measured, c.priced[priced] = sum.Measured+seconds, c.priced[priced]+seconds; priced.covers(g.needs) {
+	count := func(priced kindSet, seconds int64) {
+		if c.priced[priced] += seconds; priced.covers(g.needs) {
 			sum.Covered += seconds
 		}
+	}
+	for i, seconds := range p.Measured[from:to] {
+		priced := whollyKnown &^ d.unpriced[i]
+		sum.Measured += seconds
+		count(priced, known(i))
+		count(priced&^paying, seconds-known(i))
 		hour := &d.hours[(d.offset+from+i)/4]
 		hour.Energy, hour.Measured = hour.Energy+float64(d.in[i])*kWh, hour.Measured || seconds > 0
 	}
@@ -300,7 +318,7 @@ func (c *calculation) addMarket(g *group, p *meter.Profile, ch *charge) {
 				continue
 			}
 			each := ch.market.approximate[i] * rate
-			amount, paid, weighed, seconds = amount+float64(p.In[i]), paid+float64(p.In[i])*each, weighed+float64(p.Seconds[i])*each, seconds+float64(p.Seconds[i])
+			amount, paid, weighed, seconds = amount+float64(p.In[i]), paid+float64(p.In[i])*each, weighed+float64(p.Measured[i])*each, seconds+float64(p.Measured[i])
 			if hour := &c.Hours[(before+i)/4]; !hour.HasMarketPrice && (before+i)%4 == 0 && i+4 <= len(p.In) && !slices.Contains(ch.market.prices[i:i+4], nil) {
 				quarters := ch.market.approximate[i : i+4]
 				hour.MarketPrice, hour.HasMarketPrice = (quarters[0]+quarters[1]+quarters[2]+quarters[3])/4*rate, true

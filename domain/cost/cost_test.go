@@ -118,6 +118,7 @@ type plainMeter struct {
 func (w world) plain(m plainMeter, from, to time.Time) (total *big.Rat, covered int64) {
 	const step = 5 * time.Minute
 	total = new(big.Rat)
+	var consumed, exported int64 // the seconds of this quarter hour that have such readings
 	for at := from; at.Before(to); at = at.Add(step) {
 		share := func(points []meter.Point) *big.Rat {
 			for _, p := range points {
@@ -165,7 +166,13 @@ func (w world) plain(m plainMeter, from, to time.Time) (total *big.Rat, covered 
 			total.Add(total, net)
 		}
 		if whole && kinds == 3 {
-			covered += int64(step / time.Second)
+			consumed += int64(step / time.Second)
+		}
+		if out != nil {
+			exported += int64(step / time.Second)
+		}
+		if next := at.Add(step); next.Equal(next.Truncate(quarter)) { // each supply tariff pays for export
+			covered, consumed, exported = covered+min(consumed, exported), 0, 0
 		}
 	}
 	return total, covered

@@ -24,6 +24,8 @@ type Cost struct {
 	Spread time.Duration
 	// Provisional says that a price in it may still change.
 	Provisional bool
+	// OnlyExport says that a meter has readings of production, and none of consumption.
+	OnlyExport bool
 	// Gaps say why the coverage is lower than the share of the time that has readings.
 	Gaps []Gap
 

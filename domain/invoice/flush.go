@@ -22,6 +22,11 @@ func (l *ledger) flush(ctx context.Context) error {
 		if _, err := l.tx.NewInsert().Model(&suppliers).On("CONFLICT (id) DO UPDATE").Returning("NULL").Exec(ctx); err != nil {
 			return fmt.Errorf("store suppliers: %w", err)
 		}
+		if l.renamed != nil {
+			if err := l.renamed(ctx, l.tx, l.tenant, slices.Collect(maps.Keys(l.changedSuppliers))); err != nil {
+				return err
+			}
+		}
 		clear(l.changedSuppliers)
 	}
 	changes := slices.DeleteFunc(l.changes, func(c *change) bool { return c.removed && c.CreatedAt.IsZero() })

@@ -109,11 +109,18 @@ type Service struct {
 	events *event.Log
 	log    *slog.Logger
 	now    func() time.Time
+
+	renamed func(ctx context.Context, tx *postgres.Tx, t tenant.ID, suppliers []uuid.UUID) error
+}
+
+// OnRename sets what is called when suppliers' names or numbers may have changed. Call it before the Service is in use.
+func (s *Service) OnRename(fn func(ctx context.Context, tx *postgres.Tx, t tenant.ID, suppliers []uuid.UUID) error) {
+	s.renamed = fn
 }
 
 // NewService returns a Service, subscribed to new meters.
 func NewService(db *postgres.DB, events *event.Log, log *slog.Logger, now func() time.Time) *Service {
-	s := &Service{db, events, log, now}
+	s := &Service{db: db, events: events, log: log, now: now}
 	meter.Identified.Subscribe(events, "invoice.match", s.matchWaiting)
 	return s
 }

@@ -42,16 +42,19 @@ type Flow struct {
 	Covers bool
 
 	series []int64
+	since  time.Time // when its first reading starts
 }
 
 // Flows returns those of some meters, by meter.
 func (s *Service) Flows(ctx context.Context, t tenant.ID, meters []uuid.UUID) (map[uuid.UUID][]Flow, error) {
 	rows, _ := s.db.Pool.Query(ctx, `
-		SELECT meter_id, quantity, direction, array_agg(id) FROM meter_series
+		SELECT meter_id, quantity, direction, array_agg(id),
+			coalesce(min(CASE direction WHEN 'production' THEN (SELECT first_start FROM meter_days WHERE series_id = id ORDER BY day LIMIT 1) END), '2200-01-01')
+		FROM meter_series
 		WHERE tenant_id = $1 AND meter_id = ANY($2) AND origin <> 'counter' GROUP BY 1, 2, 3`, t, column(meters, func(id uuid.UUID) [16]byte { return id }))
 	flows := map[uuid.UUID][]Flow{}
 	var f Flow
-	_, err := pgx.ForEachRow(rows, []any{(*[16]byte)(&f.MeterID), &f.Quantity, &f.Direction, &f.series}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{(*[16]byte)(&f.MeterID), &f.Quantity, &f.Direction, &f.series, &f.since}, func() error {
 		flows[f.MeterID], f.series = append(flows[f.MeterID], f), nil
 		return nil
 	})
@@ -63,18 +66,34 @@ func (s *Service) Flows(ctx context.Context, t tenant.ID, meters []uuid.UUID) (m
 type Profile struct {
 	// In is consumption, and Out production. A net reading is the one or the other by its sign.
 	In, Out []int64
-	// Seconds is how long the covering flows have readings.
-	Seconds []int64
+	// Measured is how long the covering flows have readings. Unexported is how long the others
+	// lack them, from their first reading on.
+	Measured, Unexported Seconds
 	// Longest is the length of the longest reading that was spread; zero if none was.
 	Longest time.Duration
 
 	span
-	steps []int64 // how the seconds of whole slots change from each slot to the next
+}
+
+// Seconds is a length of time for each slot. While it is added up, each holds how it differs from the one before.
+type Seconds []int64
+
+func (s Seconds) add(first, last, seconds int64) {
+	s[first], s[last] = s[first]+seconds, s[last]-seconds
 }
 
 func newProfile(s span) *Profile {
 	n := s.seconds() / slotSeconds
-	return &Profile{In: make([]int64, n), Out: make([]int64, n), Seconds: make([]int64, n), span: s, steps: make([]int64, n+1)}
+	return &Profile{In: make([]int64, n), Out: make([]int64, n), Measured: make(Seconds, n+1), Unexported: make(Seconds, n+1), span: s}
+}
+
+// note counts that a flow has readings for so many seconds of each slot from first up to last.
+func (p *Profile) note(f *Flow, first, last, seconds int64) {
+	if f.Covers {
+		p.Measured.add(first, last, seconds)
+	} else {
+		p.Unexported.add(first, last, -seconds)
+	}
 }
 
 // Profile adds up at most MaxProfileFlows flows of meters in one zone, over whole slots. Each instant comes from one series, as in Readings.
@@ -91,11 +110,6 @@ func (s *Service) Profile(ctx context.Context, t tenant.ID, flows []Flow, zone *
 			for n := next.Add(1) - 1; n < int64(len(chunks)) && err == nil && whole.seconds() > 0; n = next.Add(1) - 1 {
 				err = s.addFlows(ctx, t, parts[i], chunks[n], localDays{zone})
 			}
-			var seconds int64
-			for slot := range parts[i].Seconds {
-				seconds += parts[i].steps[slot]
-				parts[i].Seconds[slot] += seconds
-			}
 			return err
 		})
 	}
@@ -105,9 +119,18 @@ func (s *Service) Profile(ctx context.Context, t tenant.ID, flows []Flow, zone *
 	sum := parts[0]
 	for _, part := range parts[1:] {
 		for i := range sum.In {
-			sum.In[i], sum.Out[i], sum.Seconds[i] = sum.In[i]+part.In[i], sum.Out[i]+part.Out[i], sum.Seconds[i]+part.Seconds[i]
+			sum.In[i], sum.Out[i], sum.Measured[i] = sum.In[i]+part.In[i], sum.Out[i]+part.Out[i], sum.Measured[i]+part.Measured[i]
+			sum.Unexported[i] += part.Unexported[i]
 		}
 		sum.Longest = max(sum.Longest, part.Longest)
+	}
+	for _, f := range flows {
+		if first := max(f.since.Unix()-whole.start, 0) / slotSeconds; !f.Covers && first < int64(len(sum.In)) {
+			sum.Unexported[first] += slotSeconds
+		}
+	}
+	for i := 1; i < len(sum.In); i++ {
+		sum.Measured[i], sum.Unexported[i] = sum.Measured[i]+sum.Measured[i-1], sum.Unexported[i]+sum.Unexported[i-1]
 	}
 	return sum, nil
 }
@@ -194,9 +217,7 @@ func (p *Profile) addRow(f *Flow, at int64, data []byte) error {
 		if bits>>2 > uint64(largestInSlot/scale) { //nolint:gosec // positive
 			return errTooLarge(f)
 		}
-		if f.Covers {
-			p.steps[first], p.steps[last] = p.steps[first]+slotSeconds, p.steps[last]-slotSeconds
-		}
+		p.note(f, first, last, slotSeconds)
 		r.at = all.end
 	}
 	return nil
@@ -246,9 +267,8 @@ func (p *Profile) add(f *Flow, s span, value decimal.Decimal) error {
 	inside := s.within(p.span)
 	for i := (inside.start - p.start) / slotSeconds; p.start+i*slotSeconds < inside.end; i++ {
 		part := inside.within(span{p.start + i*slotSeconds, p.start + (i+1)*slotSeconds})
-		if slots[i] += upTo(part.end) - upTo(part.start); f.Covers {
-			p.Seconds[i] += part.seconds()
-		}
+		slots[i] += upTo(part.end) - upTo(part.start)
+		p.note(f, i, i+1, part.seconds())
 		if part != s {
 			p.Longest = max(p.Longest, s.length())
 		}

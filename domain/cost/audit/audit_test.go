@@ -303,3 +303,88 @@ func TestOrderConvertsCurrencies(t *testing.T) {
 	}
 	s.requireOpen([]string{"EUR totals 50.00", "USD totals 70.00", "CZK totals 100.00"})
 }
+
+func TestUnnamedLinesMayBillMore(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.bill("right", "2026-01-01", "2026-01-31", 3100, map[string]string{"Units": "0.2", "Network charge": "0.1"})
+	s.bill("dear", "2026-02-01", "2026-02-28", 2800, map[string]string{"Units": "0.21", "Network charge": "0.1"})
+	s.requireOpen([]string{"dear amount 33.60"}, audit.Overdue)
+}
+
+func TestPeriodsFromOneReadingToTheNext(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.bill("1", "2026-01-03", "2026-02-01", 2900, both)
+	s.bill("2", "2026-02-01", "2026-03-01", 2800, both)
+	s.bill("3", "2026-03-01", "2026-04-04", 3400, both)
+	s.bill("4", "2026-04-04", "2026-05-04", 3500, both)
+	s.requireOpen([]string{"4 energy 144.00"}, audit.Overdue)
+}
+
+func TestChangesOfSupplier(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.bill("a1", "2026-01-01", "2026-01-31", 3100, both)
+	s.bill("a2", "2026-02-01", "2026-02-28", 2800, both)
+	s.bill("b1", "2026-02-19", "2026-03-31", 4100, both, from("Other"))
+	s.bill("b2", "2026-04-01", "2026-08-31", 15300, both, from("Other"))
+	s.requireOpen([]string{"b2 overdue -5508.00", "b1 period 360.00"})
+	s.bill("a3", "2026-09-01", "2026-09-30", 3000, both)
+	s.requireOpen([]string{"a3 overdue -1080.00", "b1 period 360.00"})
+}
+
+func TestALongInvoiceMeetsAllThatItOverlaps(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for day := calendar.Date("2026-01-02"); day < "2026-06-01"; day = day.AddDays(10) {
+		s.bill(string(day), day, day.AddDays(9), 1000, both)
+	}
+	s.requireOpen(nil, audit.Overdue)
+	s.bill("all", "2026-01-01", "2026-05-31", 15100, both)
+	s.Settle()
+	require.Equal(t, 15, s.Count(`findings WHERE "check" = 'period' AND status = 'open'`))
+}
+
+func TestGridInvoicesAreAwaitedApart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	supply, grid := map[string]string{"Energy": "0.2"}, map[string]string{"Grid": "0.1"}
+	s.bill("g1", "2026-01-01", "2026-01-31", 3100, grid)
+	s.bill("g2", "2026-02-01", "2026-02-28", 2800, grid)
+	s.bill("s1", "2026-01-01", "2026-09-30", 27300, supply)
+	s.requireOpen([]string{"g2 overdue -336.00"})
+}
+
+func TestACreditNoteSparesItsCorrection(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	later := func(d *invoice.Document) { d.IssuedOn = "2026-06-01" }
+	s.bill("wrong", "2026-02-01", "2026-02-28", 3100, both)
+	s.bill("credit", "", "2026-01-31", 3100, both, later, func(d *invoice.Document) { d.CreditNote, d.PeriodEnd = true, "" })
+	s.bill("right", "2026-01-01", "2026-01-31", 3100, both, later)
+	s.requireOpen(nil, audit.Overdue)
+}
+
+func TestANewAliasIsAuditedAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.changeTariffs(func(spec *cost.Spec) { spec.BilledBy = "Brand" })
+	s.bill("1", "2026-01-01", "2026-01-31", 3100, map[string]string{"Energy": "0.3"})
+	s.requireOpen([]string{"1 amount 372.00"})
+	suppliers, err := s.Invoices.Suppliers(t.Context(), s.A.ID)
+	require.NoError(t, err)
+	suppliers[0].Aliases = []string{"Brand"}
+	_, err = s.Invoices.EditSupplier(t.Context(), s.A.ID, suppliers[0])
+	require.NoError(t, err)
+	s.requireOpen(nil)
+}
+
+func TestProductionAloneIsNoConsumption(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.Settle()
+	_, err := s.DB.ExecContext(t.Context(), "UPDATE meter_series SET direction = 'production'")
+	require.NoError(t, err)
+	require.Contains(t, s.verdict(s.bill("1", "2026-01-01", "2026-01-31", 3100, both), audit.Energy), "cannot-check: The meter has readings of production")
+}

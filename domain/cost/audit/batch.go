@@ -53,6 +53,7 @@ type outcome struct {
 	Version   int         `json:"version"`
 	Verdicts  []Verdict   `json:"verdicts" bun:"-"`
 	Others    []uuid.UUID `json:"others" bun:"-"`
+	Stream    string      `json:"stream" bun:"-"`
 }
 
 // auditBatch checks some due invoices, as many as it can until a time. It adds their meters to a set, and returns how many it has stored.
@@ -83,7 +84,7 @@ func (s *Service) auditBatch(ctx context.Context, t tenant.ID, until time.Time, 
 				failed = append(failed, o.InvoiceID)
 				continue
 			}
-			o.Others = e.others()
+			o.Others, o.Stream = e.others(), e.stream()
 			for _, share := range e.Shares {
 				meters[share.MeterID] = true
 			}
@@ -109,10 +110,10 @@ func (s *Service) store(ctx context.Context, t tenant.ID, done map[uuid.UUID]out
 		err := tx.NewRaw(`
 			WITH soon AS (INSERT INTO audit_settings VALUES (?2, NULL, ?0) ON CONFLICT DO NOTHING),
 			free AS MATERIALIZED (
-				SELECT o.* FROM jsonb_to_recordset(?1) AS o(invoice_id uuid, version int, verdicts jsonb, others uuid[]),
+				SELECT o.* FROM jsonb_to_recordset(?1) AS o(invoice_id uuid, version int, verdicts jsonb, others uuid[], stream text),
 				LATERAL (SELECT FROM invoices WHERE id = o.invoice_id FOR KEY SHARE SKIP LOCKED) AS kept,
 				LATERAL (SELECT FROM invoice_audits WHERE invoice_id = o.invoice_id AND version = o.version FOR UPDATE SKIP LOCKED) AS unchanged)
-			UPDATE invoice_audits a SET due_at = NULL, checked_at = ?0, verdicts = free.verdicts, others = free.others
+			UPDATE invoice_audits a SET due_at = NULL, checked_at = ?0, verdicts = free.verdicts, others = free.others, stream = free.stream
 			FROM free WHERE a.invoice_id = free.invoice_id RETURNING a.invoice_id`, s.Now(), slices.Collect(maps.Values(done)), t).Scan(ctx, &stored)
 		if err != nil {
 			return fmt.Errorf("store audits: %w", err)

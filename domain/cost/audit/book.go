@@ -22,8 +22,10 @@ type entry struct {
 	*invoice.Invoice
 	twin        *entry // the earlier one that it repeats
 	cancelledBy *entry
+	kinds       []cost.Kind          // once mainKinds has found them
 	cancels     bool                 // of a credit note
 	follows     map[uuid.UUID]sequel // by meter
+	touched     map[uuid.UUID]bool   // by meter: the next invoice begins on its last day
 	credits     []uuid.UUID          // the credit notes that could bear on it
 }
 
@@ -52,7 +54,7 @@ func worth(share invoice.Share, days int) decimal.Decimal {
 	return share.Gross.Decimal().Mul(decimal.NewFromInt(int64(days))).Div(decimal.NewFromInt(int64(daysFrom(share.PeriodStart, share.PeriodEnd))))
 }
 
-// book returns the entries of some invoices, set against all others of their suppliers for the same meters or delivery points.
+// book returns the entries of some invoices, set against all others for the same meters, or of their suppliers for the same delivery points.
 func (s *Service) book(ctx context.Context, t tenant.ID, invoices []*invoice.Invoice) (map[uuid.UUID]*entry, error) {
 	var ids, suppliers, meters []uuid.UUID
 	var totals, points []string // of those without a meter
@@ -73,7 +75,7 @@ func (s *Service) book(ctx context.Context, t tenant.ID, invoices []*invoice.Inv
 	err := s.DB.NewRaw(`
 		SELECT id, supplier_id, status, number, number_key, kind, credit_note, issued_on, period_start, period_end, currency, gross, delivery_points, lines
 		FROM invoices WHERE status IN (?1, ?2) AND id <> ALL(?3) AND id = ANY(ARRAY(
-			SELECT invoice_id FROM invoice_shares WHERE meter_id = ANY(?5) AND supplier_id = ANY(?4) UNION
+			SELECT invoice_id FROM invoice_shares WHERE meter_id = ANY(?5) UNION
 			SELECT id FROM invoices WHERE tenant_id = ?0 AND supplier_id = ANY(?4) AND abs(gross) = ANY(?6::numeric[]) AND coalesce(delivery_points[1], '') = ANY(?7)))`,
 		t, invoice.Matched, invoice.Unmatched, pgdialect.Array(ids), pgdialect.Array(suppliers), pgdialect.Array(meters), pgdialect.Array(totals), pgdialect.Array(points)).Scan(ctx, &others)
 	otherIDs := make([]uuid.UUID, len(others))
@@ -106,8 +108,13 @@ func relate(entries []*entry) {
 	for _, group := range alike {
 		cancel(group)
 	}
-	for _, shares := range accounts {
+	byMeter := map[uuid.UUID][]billed{}
+	for key, shares := range accounts {
 		chain(shares)
+		byMeter[key.meter] = append(byMeter[key.meter], slices.DeleteFunc(shares, func(b billed) bool { return !b.billsDays() })...)
+	}
+	for _, shares := range byMeter {
+		handOver(shares)
 	}
 }
 
@@ -141,9 +148,12 @@ func cancel(group []*entry) {
 	for _, note := range notes {
 		var chosen *entry
 		period := note.period()
+		claim := func(e *entry) int { // one of the note's own date may well be the correction that came with it
+			return map[bool]int{true: 2}[e.twin != nil] + map[bool]int{true: 1}[e.IssuedOn < note.IssuedOn]
+		}
 		for _, e := range group {
 			matches := !e.CreditNote && e.cancelledBy == nil && e.IssuedOn <= note.IssuedOn && (period == "" || period == e.period())
-			if matches && (chosen == nil || e.twin != nil || chosen.twin == nil) {
+			if matches && (chosen == nil || claim(e) >= claim(chosen)) {
 				chosen = e
 			}
 		}
@@ -192,14 +202,12 @@ func chain(shares []billed) {
 	slices.SortStableFunc(shares, func(a, b billed) int { return cmp.Compare(a.share.PeriodStart, b.share.PeriodStart) })
 	latest := map[cost.Kind]billed{} // a supplier may bill energy and the grid apart
 	for _, b := range shares {
-		if b.credits = append(b.credits, ids...); b.Kind != invoice.Regular || b.CreditNote || b.twin != nil || b.cancelledBy != nil || !dated(b.share) {
+		if b.credits = append(b.credits, ids...); !b.billsDays() {
 			continue
 		}
-		kinds := kindsOf(b.Lines)
+		kinds := b.mainKinds()
 		if len(kinds) == 0 {
 			kinds = cost.Kinds
-		} else if len(kinds) > 1 { // both may bill some tax
-			kinds = slices.DeleteFunc(kinds, func(k cost.Kind) bool { return k == cost.Tax })
 		}
 		var before billed
 		for _, k := range kinds {
@@ -222,9 +230,52 @@ func chain(shares []billed) {
 			next.credit = spare[days][i].entry
 			spare[days] = slices.Delete(spare[days], i, i+1)
 		}
-		if b.follows == nil {
-			b.follows = map[uuid.UUID]sequel{}
+		b.follow(next)
+	}
+}
+
+func (b billed) billsDays() bool {
+	return b.Kind == invoice.Regular && !b.CreditNote && b.twin == nil && b.cancelledBy == nil && dated(b.share)
+}
+
+// mainKinds returns, in order, the kinds that its lines name. Tax counts only alone, as any invoice may bill some.
+func (e *entry) mainKinds() []cost.Kind {
+	if e.kinds == nil {
+		named := kindsOf(e.Lines)
+		e.kinds = slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool { return !slices.Contains(named, k) || (k == cost.Tax && len(named) > 1) })
+	}
+	return e.kinds
+}
+
+func (b billed) follow(next sequel) {
+	if b.follows == nil {
+		b.follows = map[uuid.UUID]sequel{}
+	}
+	if next.before.touched == nil {
+		next.before.touched = map[uuid.UUID]bool{}
+	}
+	b.follows[b.share.MeterID], next.before.touched[b.share.MeterID] = next, next.before.touched[b.share.MeterID] || next.twice == 1
+}
+
+// handOver lets a supplier's first share of a meter, or its first after a gap, follow the last one of another
+// supplier whose lines name the same kinds and who then stops.
+func handOver(shares []billed) {
+	slices.SortFunc(shares, func(a, b billed) int {
+		return cmp.Or(cmp.Compare(a.share.PeriodStart, b.share.PeriodStart), slices.Compare(a.ID[:], b.ID[:]))
+	})
+	for _, b := range shares {
+		own, found := b.follows[b.share.MeterID]
+		if (found && own.twice >= 0) || len(b.mainKinds()) == 0 {
+			continue
 		}
-		b.follows[b.share.MeterID] = next
+		var last billed
+		for _, other := range shares {
+			if other.SupplierID != b.SupplierID && other.share.PeriodStart <= b.share.PeriodEnd && slices.Equal(other.mainKinds(), b.mainKinds()) {
+				last = other
+			}
+		}
+		if last.entry != nil && last.share.PeriodStart < b.share.PeriodStart && last.share.PeriodEnd > own.before.share.PeriodEnd {
+			b.follow(sequel{before: last, twice: daysFrom(b.share.PeriodStart, min(last.share.PeriodEnd, b.share.PeriodEnd))})
+		}
 	}
 }

@@ -22,7 +22,7 @@ var lineWords = []struct {
 }{
 	{cost.Tax, regexp.MustCompile(`(?i)\btax(es?)?\b|levy|excise|steuer|umlage|abgabe|\bdaň|accise|impuesto|belasting|afgift|skatt`)},
 	{cost.Grid, regexp.MustCompile(`(?i)grid|network|distribu|transmi|transport|netz|jistič|systémové|acheminement|peaje|netbeheer|nettarif|elnät|överföring`)},
-	{cost.Supply, regexp.MustCompile(`(?i)supply|energ|commodity|spot|arbeitspreis|silov|komodit|dodávk|fourniture|levering|elhandel|elpris`)},
+	{cost.Supply, regexp.MustCompile(`(?i)supply|energ|electric|électric|elektřin|strom|\bgas\b|commodity|spot|arbeitspreis|silov|komodit|dodávk|fourniture|levering|elhandel|elpris`)},
 }
 
 // kindsOf returns the kinds of tariff that some lines name.
@@ -40,8 +40,33 @@ func kindsOf(lines []invoice.Line) (kinds []cost.Kind) {
 	return kinds
 }
 
-// checkFigures sets the energy and the amount of one meter against its readings and tariffs.
+// checkFigures sets the energy and the amount of one meter against its readings and tariffs. A period that
+// seems to run from one reading's day to the next's, as 1 May to 1 June does, may leave its last day out.
 func (e *examination) checkFigures(ctx context.Context, share invoice.Share) error {
+	if share.PeriodEnd == share.PeriodStart || (share.PeriodStart[8:] != share.PeriodEnd[8:] && e.follows[share.MeterID].twice != 1 && !e.touched[share.MeterID]) {
+		return e.checkDays(ctx, share)
+	}
+	before, shorter := slices.Clip(e.verdicts), share
+	shorter.PeriodEnd = share.PeriodEnd.AddDays(-1)
+	atStake := func() (sum decimal.Decimal) {
+		for _, v := range e.verdicts {
+			sum = sum.Add(v.AtStake.Decimal().Abs())
+		}
+		return sum
+	}
+	if err := e.checkDays(ctx, share); err != nil {
+		return err
+	}
+	whole, wholeStake := e.verdicts, atStake()
+	e.verdicts = before
+	err := e.checkDays(ctx, shorter)
+	if wholeStake.LessThan(atStake()) {
+		e.verdicts = whole
+	}
+	return err
+}
+
+func (e *examination) checkDays(ctx context.Context, share invoice.Share) error {
 	q := cost.Query{MeterID: share.MeterID, From: cost.Bound{Day: share.PeriodStart}, To: cost.Bound{Day: share.PeriodEnd.AddDays(1)}, Currency: e.Currency}
 	c, unpriced := e.costs.Calculate(ctx, e.TenantID, q)
 	err := unpriced
@@ -56,6 +81,8 @@ func (e *examination) checkFigures(ctx context.Context, share invoice.Share) err
 		return err
 	case err != nil:
 		why = fmt.Sprintf("Its readings cannot be added up: %v.", err)
+	case c.OnlyExport:
+		why = "The meter has readings of production, and none of consumption."
 	case measured.LessThan(e.tolerances.CoveragePercent.Decimal()):
 		why = fmt.Sprintf("Readings in kWh cover only %s%% of the period, and %s%% are needed.", measured.Truncate(1), e.tolerances.CoveragePercent)
 	}
@@ -177,18 +204,30 @@ func (e *examination) billedKinds(share invoice.Share, parts []cost.Part) (kinds
 	if len(kinds) > 0 {
 		return kinds, "the tariffs name this supplier"
 	}
-	if kinds = kindsOf(e.Lines); len(kinds) > 0 {
-		return kinds, "its lines name them"
+	var all, unnamed decimal.Decimal
+	for _, l := range e.Lines {
+		if all = all.Add(l.Net.Decimal().Abs()); len(kindsOf([]invoice.Line{l})) == 0 {
+			unnamed = unnamed.Add(l.Net.Decimal().Abs())
+		}
+	}
+	named := kindsOf(e.Lines)
+	if len(named) > 0 && unnamed.Shift(1).LessThanOrEqual(all) {
+		return named, "its lines name them"
 	}
 	var nearest decimal.Decimal
 	for choice := 1; choice < 1<<len(cost.Kinds); choice++ {
-		tried := slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool { return choice>>slices.Index(cost.Kinds, k)&1 == 0 })
+		tried := slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool {
+			return choice>>slices.Index(cost.Kinds, k)&1 == 0 && !slices.Contains(named, k)
+		})
 		sum := add(parts, tried)
 		if off := share.Gross.Decimal().Sub(sum.Net().Add(sum.VAT)).Abs(); len(sum.kinds) == len(tried) && (kinds == nil || off.LessThan(nearest)) {
 			kinds, nearest = tried, off
 		}
 	}
-	return kinds, "they come nearest, as nothing says which it bills"
+	if kinds == nil {
+		kinds = named
+	}
+	return kinds, "they come nearest, as its lines do not say all that it bills"
 }
 
 // charged is the sum of some parts.

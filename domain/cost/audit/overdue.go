@@ -17,14 +17,27 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-// habit is how a supplier has billed a meter, with its last invoice.
+// A supplier may bill the grid apart from the rest, so each has its own habit. What is cancelled or repeated has none.
+const gridStream, noStream = "grid", "none"
+
+func (e *entry) stream() string {
+	switch {
+	case e.twin != nil || e.cancelledBy != nil:
+		return noStream
+	case slices.Equal(e.mainKinds(), []cost.Kind{cost.Grid}):
+		return gridStream
+	}
+	return ""
+}
+
+// habit is how a supplier has billed a meter in one stream, with its last invoice.
 type habit struct {
 	InvoiceID, MeterID, SupplierID uuid.UUID
 	Currency                       string
 	Gross                          invoice.Amount
 	Lines                          []invoice.Line `bun:",type:jsonb"`
 	TariffIDs                      []uuid.UUID    `bun:"tariff_ids,array"`
-	FirstStart, LastEnd            calendar.Date
+	Resumed, LastStart, LastEnd    calendar.Date  // it has billed without a long pause since the first
 	Periods, Length, Delay         int
 }
 
@@ -46,7 +59,13 @@ func (h *habit) verdict(all []habit, t terms, today calendar.Date) Verdict {
 	v := Verdict{Check: Overdue, Result: Passed, InvoiceID: h.InvoiceID, MeterID: h.MeterID, Currency: h.Currency}
 	unclear := false
 	for _, other := range all {
-		if other.SupplierID == h.SupplierID || other.FirstStart < h.LastEnd {
+		if other.SupplierID == h.SupplierID && other.LastEnd > h.LastEnd && slices.ContainsFunc(kindsOf(h.Lines), func(k cost.Kind) bool {
+			return k != cost.Tax && slices.Contains(kindsOf(other.Lines), k)
+		}) {
+			v.OtherID, v.Explanation = other.InvoiceID, "The supplier's other invoices have billed the same since."
+			return v
+		}
+		if other.SupplierID == h.SupplierID || other.Resumed <= h.LastStart || other.LastEnd <= h.LastEnd {
 			continue
 		}
 		own, theirs := h.kinds(t), other.kinds(t)
@@ -76,15 +95,19 @@ func (h *habit) verdict(all []habit, t terms, today calendar.Date) Verdict {
 func (s *Service) overdue(ctx context.Context, t tenant.ID, where string, args ...any) (verdicts []Verdict, err error) {
 	var habits []habit
 	err = s.DB.NewRaw(`
-		WITH habits AS (
-			SELECT meter_id, min(s.period_start) AS first_start, max(s.period_end) AS last_end, count(DISTINCT s.period_end) AS periods,
-				percentile_disc(0.5) WITHIN GROUP (ORDER BY s.period_end - s.period_start + 1) AS length,
-				greatest(percentile_disc(0.5) WITHIN GROUP (ORDER BY issued_on - s.period_end), 0) AS delay,
-				(array_agg(i.id ORDER BY s.period_end DESC, i.id))[1] AS invoice_id, (array_agg(s.gross ORDER BY s.period_end DESC, i.id))[1] AS gross
-			FROM invoice_shares s JOIN invoices i ON i.id = invoice_id
-			WHERE s.tenant_id = ? AND ? AND kind = ? AND NOT credit_note AND s.period_end >= s.period_start GROUP BY meter_id, s.supplier_id)
+		WITH shares AS (
+			SELECT s.*, i.issued_on, stream, s.period_start - lag(s.period_end) OVER (PARTITION BY meter_id, s.supplier_id, stream ORDER BY s.period_start) AS pause
+			FROM invoice_shares s JOIN invoices i ON i.id = s.invoice_id JOIN invoice_audits a ON a.invoice_id = i.id
+			WHERE s.tenant_id = ? AND ? AND kind = ? AND NOT credit_note AND s.period_end >= s.period_start AND stream <> ?),
+		habits AS (
+			SELECT meter_id, max(period_start) FILTER (WHERE pause IS NULL OR pause > 15) AS resumed, max(period_start) AS last_start,
+				max(period_end) AS last_end, count(DISTINCT period_end) AS periods,
+				percentile_disc(0.5) WITHIN GROUP (ORDER BY period_end - period_start + 1) AS length,
+				greatest(percentile_disc(0.5) WITHIN GROUP (ORDER BY issued_on - period_end), 0) AS delay,
+				(array_agg(invoice_id ORDER BY period_end DESC, invoice_id))[1] AS invoice_id, (array_agg(gross ORDER BY period_end DESC, invoice_id))[1] AS gross
+			FROM shares GROUP BY meter_id, supplier_id, stream)
 		SELECT h.*, supplier_id, currency, lines, ARRAY(SELECT tariff_id FROM meter_tariffs WHERE meter_id = h.meter_id) AS tariff_ids
-		FROM habits h JOIN invoices i ON i.id = invoice_id ORDER BY meter_id, invoice_id`, t, s.DB.NewRaw(where, args...), invoice.Regular).Scan(ctx, &habits)
+		FROM habits h JOIN invoices i ON i.id = invoice_id ORDER BY meter_id, invoice_id`, t, s.DB.NewRaw(where, args...), invoice.Regular, noStream).Scan(ctx, &habits)
 	if err != nil || len(habits) == 0 {
 		return nil, err
 	}

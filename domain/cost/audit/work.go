@@ -48,10 +48,10 @@ const within = " AND period_end >= ?::timestamptz - interval '2 days' AND period
 func (s *Service) subscribe() {
 	for _, kind := range []event.Type[invoice.Notice]{invoice.Created, invoice.Changed, invoice.Removed} {
 		kind.Subscribe(s.Events, "audit."+string(kind), func(ctx context.Context, tx *postgres.Tx, e event.Event, n invoice.Notice) error {
-			// Its neighbours are, on each of its meters, its supplier's next few from its start on.
-			query := `SELECT ?0::uuid UNION ALL SELECT next.invoice_id FROM jsonb_to_recordset(?1) AS own("meterId" uuid, "periodStart" date), LATERAL (
-				SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_end >= "periodStart"
-				AND supplier_id = coalesce((SELECT supplier_id FROM invoices WHERE id = ?0), supplier_id) ORDER BY period_end LIMIT 6) AS next`
+			// Its neighbours are, on each of its meters, those that share days with it and the next few.
+			query := `SELECT ?0::uuid UNION ALL SELECT near.invoice_id FROM jsonb_to_recordset(?1) AS own("meterId" uuid, "periodStart" date, "periodEnd" date), LATERAL (
+				SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_end >= "periodStart" AND period_start <= "periodEnd"
+				UNION ALL (SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_start > "periodEnd" ORDER BY period_end LIMIT 12)) AS near`
 			if kind != invoice.Created {
 				query += " UNION ALL SELECT invoice_id FROM invoice_audits WHERE others @> ARRAY[?0::uuid]"
 			}
@@ -63,6 +63,9 @@ func (s *Service) subscribe() {
 			return s.mark(ctx, tx, e.TenantID, query, n.ID, n.Meters)
 		})
 	}
+	s.Invoices.OnRename(func(ctx context.Context, tx *postgres.Tx, t tenant.ID, suppliers []uuid.UUID) error { // billedBy may now name one
+		return s.mark(ctx, tx, t, "SELECT id FROM invoices WHERE tenant_id = ? AND supplier_id = ANY(?)", t, pgdialect.Array(suppliers))
+	})
 	meter.ReadingsStored.Subscribe(s.Events, "audit.readings", func(ctx context.Context, tx *postgres.Tx, e event.Event, r meter.Readings) error {
 		var changed calendar.Span
 		var ids []uuid.UUID
