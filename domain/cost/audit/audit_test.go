@@ -331,6 +331,7 @@ func TestChangesOfSupplier(t *testing.T) {
 	s.bill("b2", "2026-04-01", "2026-08-31", 15300, both, from("Other"))
 	s.requireOpen([]string{"b2 overdue -5508.00", "b1 period 360.00"})
 	s.bill("a3", "2026-09-01", "2026-09-30", 3000, both)
+	s.Advance(90 * 24 * time.Hour)
 	s.requireOpen([]string{"a3 overdue -1080.00", "b1 period 360.00"})
 }
 
