@@ -16,14 +16,15 @@ var update = flag.Bool("update", false, "rewrite docs/configuration.md")
 func TestSettingsReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
 	var doc strings.Builder
-	doc.WriteString("# Commands and settings\n\nEvery flag has a variable, and the flag wins. " +
+	doc.WriteString("# Commands and settings\n\nA flag wins over its variable. " +
 		"This page is generated: `go test ./cmd/busbar -run Reference -update`.\n")
 	seen := map[string]bool{}
 	for _, cmd := range newParser().Model.Children {
 		fmt.Fprintf(&doc, "\n## `busbar %s`\n\n%s\n", strings.TrimSuffix(cmd.Summary(), " [flags]"), cmd.Help)
 		var rows, repeated []string
 		for _, f := range cmd.Flags {
-			row := fmt.Sprintf("| `--%s` | `%s` | %s | %s |", f.Name, strings.Join(f.Envs, "`, `"), f.Default, f.Help)
+			variables := strings.ReplaceAll("`"+strings.Join(f.Envs, "`, `")+"`", "``", "none")
+			row := fmt.Sprintf("| `--%s` | %s | %s | %s |", f.Name, variables, f.Default, f.Help)
 			if seen[row] {
 				repeated = append(repeated, "`--"+f.Name+"`")
 			} else {

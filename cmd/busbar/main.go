@@ -19,6 +19,9 @@ type commands struct {
 	Import        importCommand        `cmd:"" help:"Decode files and store them."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new random password and end their sessions."`
 	RotateKey     rotateKeyCommand     `cmd:"" help:"Encrypt all credentials with a new key."`
+	Backup        backupCommand        `cmd:"" help:"Write a snapshot of the database to a file, also while Busbar runs."`
+	Restore       restoreCommand       `cmd:"" help:"Fill an empty database from a backup."`
+	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
 func newParser() *kong.Kong {

@@ -13,9 +13,8 @@ import (
 )
 
 type rotateKeyCommand struct {
-	storeCommand
-	EncryptionKey string `placeholder:"BASE64" help:"The present key, if it is not encryption.key in the data folder."`
-	NewKey        string `placeholder:"BASE64" help:"The key to change to. Needed with --encryption-key; otherwise encryption.key is replaced."`
+	keyedCommand
+	NewKey string `placeholder:"BASE64" help:"The key to change to. Needed with --encryption-key; otherwise encryption.key is replaced."`
 }
 
 func (c *rotateKeyCommand) Validate() error {

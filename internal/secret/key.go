@@ -51,7 +51,7 @@ func KeyFile(path string) (*Key, error) {
 	text, err := os.ReadFile(filepath.Clean(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		// Of two processes that start together, the first link wins and both read it.
-		if err := publish(path, []byte(NewKeyText()+"\n"), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := publish(path, writing([]byte(NewKeyText()+"\n")), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, fmt.Errorf("make the encryption key: %w", err)
 		}
 		text, err = os.ReadFile(filepath.Clean(path))

@@ -11,14 +11,24 @@ import (
 	"github.com/busbar-energy/busbar/migrations"
 )
 
-// Store is an open, migrated database.
+// Store is an open database.
 type Store struct {
 	DB  *postgres.DB
 	URL string
 }
 
-// WithStore runs fn on the database that the settings name, or else on Busbar's own.
-func WithStore(ctx context.Context, settings config.Storage, log *slog.Logger, fn func(Store) error) (err error) {
+// WithStore is WithDatabase, but migrates first.
+func WithStore(ctx context.Context, settings config.Storage, log *slog.Logger, fn func(Store) error) error {
+	return WithDatabase(ctx, settings, log, func(store Store) error {
+		if err := store.DB.Migrate(ctx, migrations.Files); err != nil {
+			return err
+		}
+		return fn(store)
+	})
+}
+
+// WithDatabase runs fn on the database that the settings name, or else on Busbar's own.
+func WithDatabase(ctx context.Context, settings config.Storage, log *slog.Logger, fn func(Store) error) (err error) {
 	url := settings.DatabaseURL
 	if url == "" {
 		server, startErr := local.Start(ctx, local.Options{Dir: settings.DataDir, Mirror: settings.PostgresMirror, Log: log})
@@ -33,8 +43,5 @@ func WithStore(ctx context.Context, settings config.Storage, log *slog.Logger, f
 		return err
 	}
 	defer db.Close()
-	if err := db.Migrate(ctx, migrations.Files); err != nil {
-		return err
-	}
 	return fn(Store{db, url})
 }
