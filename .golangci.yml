@@ -236,6 +236,15 @@ linters:
             - github.com/busbar-energy/busbar/domain/invoice
             - github.com/busbar-energy/busbar/domain/cost
           deny: *later
+        domain-attention:
+          list-mode: lax
+          files: ["${config-path}/domain/attention/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+            - github.com/busbar-energy/busbar/domain/connection
+            - github.com/busbar-energy/busbar/domain/delivery
+            - github.com/busbar-energy/busbar/domain/permission
+          deny: *later
         testkit:
           list-mode: lax
           files: [$all, "!$test", "!${config-path}/internal/testkit/**"]

@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
+	"github.com/busbar-energy/busbar/domain/attention"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/cost/audit"
 	"github.com/busbar-energy/busbar/domain/delivery"
@@ -37,6 +38,7 @@ type Work struct {
 	Invocations  *invocation.Service
 	ReadingFiles *readingfile.Service
 	Audits       *audit.Service
+	Attention    *attention.Service
 	// Run takes one step of a connection's run.
 	Run connection.Stepper
 	// Sweeps queue what has fallen due. Prunes remove what has expired.
@@ -77,6 +79,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneArgs]) error {
 		return callAll(ctx, work.Prunes)
 	}))
+	addAttentionWorkers(workers, work.Attention)
 	river.AddWorker(workers, &invocationWorker{invocations: work.Invocations, fair: fair})
 	client, err := river.NewClient(riverdatabasesql.NewWithPgxListener(db.DB.DB, db.Pool), &river.Config{
 		Workers: workers,
@@ -87,12 +90,13 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 			permission.BackfillQueue: {MaxWorkers: queueWorkers},
 			file.Queue:               {MaxWorkers: 2}, // each holds a whole file in memory
 			audit.Queue:              {MaxWorkers: 2},
+			attention.Queue:          {MaxWorkers: 2},
 			delivery.Queue:           {MaxWorkers: queueWorkers},
 			invocation.Queue:         {MaxWorkers: queueWorkers},
 			connection.RunQueue:      {MaxWorkers: queueWorkers},
 			connection.HistoryQueue:  {MaxWorkers: queueWorkers},
 		},
-		PeriodicJobs:                []*river.PeriodicJob{pruneSchedule},
+		PeriodicJobs:                []*river.PeriodicJob{pruneSchedule, surveySchedule},
 		FetchCooldown:               5 * time.Millisecond,
 		FetchPollInterval:           250 * time.Millisecond,
 		JobTimeout:                  jobTimeout,

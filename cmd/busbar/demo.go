@@ -40,9 +40,12 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	}
 	defer func() { _ = peers.Close() }()
 	c.AllowAddress = append(c.AllowAddress, peers.Addresses()...)
+	if c.SMTP.Server == "" {
+		c.SMTP = demo.SMTP(peers.Mail)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	standingIn, stopSandbox := context.WithCancel(context.WithoutCancel(ctx))
-	group.Go(func() error { return runSandbox(standingIn, listener, filepath.Join(c.DataDir, "sandbox")) })
+	group.Go(func() error { return runSandbox(standingIn, listener, filepath.Join(c.DataDir, "sandbox"), peers.Mail) })
 	group.Go(func() error {
 		defer stopSandbox()
 		claim := func(store app.Store) error { return d.Claim(ctx, store) }

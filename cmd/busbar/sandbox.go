@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
@@ -23,11 +24,11 @@ func (c *sandboxCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("The sandbox is at %s\n\n  busbar serve --sandbox-url %[1]s\n\n", address)
-	return runSandbox(ctx, listener, c.StateDir)
+	return runSandbox(ctx, listener, c.StateDir, nil)
 }
 
-func runSandbox(ctx context.Context, listener net.Listener, stateDir string) error {
-	standIns, err := sandbox.New(sandbox.Options{Now: time.Now, StateDir: stateDir})
+func runSandbox(ctx context.Context, listener net.Listener, stateDir string, mail http.Handler) error {
+	standIns, err := sandbox.New(sandbox.Options{Now: time.Now, StateDir: stateDir, Mail: mail})
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 	options := app.Options{
 		PublicURL: strings.TrimSuffix(cmp.Or(settings.PublicURL, address), "/"), LocalURL: address,
 		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout,
-		PushBacklog: settings.PushBacklog, Role: settings.Role, TrustedProxies: settings.TrustedProxy, Log: log, Now: time.Now,
+		PushBacklog: settings.PushBacklog, Role: settings.Role, TrustedProxies: settings.TrustedProxy, SMTP: settings.SMTP, Log: log, Now: time.Now,
 	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {

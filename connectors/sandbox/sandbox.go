@@ -33,6 +33,8 @@ type Options struct {
 	// StateDir is where authorizations, tokens and revocations are kept across restarts.
 	// When it is empty they are kept in memory only.
 	StateDir string
+	// Mail, if set, is served at /mail. It shows what a mailserver.Server has taken.
+	Mail http.Handler
 }
 
 // Sandbox serves the stand-ins, their switches under /_control/, and an index page at /.
@@ -79,6 +81,9 @@ func New(opts Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{mux: http.NewServeMux()}
 	s.mux.HandleFunc("GET /{$}", s.index)
+	if opts.Mail != nil {
+		s.mux.Handle("GET /mail", opts.Mail)
+	}
 
 	var err error
 	if s.Utility, err = utility.New(opts.Now, opts.StateDir); err != nil {

@@ -138,7 +138,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 		q.Where("problem <> ''")
 	}
 	if f.EndingSoon {
-		q.Where("status = ? AND last_day BETWEEN ? AND ?", Accepted, s.Today(), s.Today().AddDays(30)).Where("NOT EXISTS ("+renewals+")", Accepted)
+		s.endingSoon(q)
 	}
 	if id, err := uuid.Parse(f.Search); err == nil {
 		q.Where("id = ? OR customer = ?", id, f.Search)

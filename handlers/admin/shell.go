@@ -21,6 +21,7 @@ var menu = []struct {
 }{
 	{"", []menuItem{
 		{members, "Dashboard", "/", kit.IconDashboard},
+		{readers, "Attention", "/attention", kit.IconAlert},
 		{members, "Permissions", "/permissions", kit.IconShield},
 		{readers, "Approvals", "/approvals", kit.IconClipboard},
 		{members, "Commands", "/commands", kit.IconSend},

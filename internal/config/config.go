@@ -54,13 +54,14 @@ type Server struct {
 	Bucket            string        `placeholder:"NAME" help:"Google Cloud Storage bucket for new files. Default: they are kept in PostgreSQL."`
 	BucketCredentials string        `placeholder:"FILE" help:"JSON key of the service account that reaches the bucket, and those of earlier files."`
 	BucketEndpoint    string        `placeholder:"URL" help:"An emulator to call in place of Google Cloud Storage."`
+	SMTP              SMTP          `embed:"" prefix:"smtp-"`
 	LogLevel          slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. Requests are logged at debug."`
 	LogFormat         string        `default:"text" enum:"text,json" placeholder:"FORMAT" help:"text or json."`
 }
 
 // Validate reports all bad settings together.
 func (s *Server) Validate() error {
-	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole()}
+	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.SMTP.check(s.AllowAddress)}
 	for _, address := range s.AllowAddress {
 		errs = append(errs, checkAddress("--allow-address", address))
 	}

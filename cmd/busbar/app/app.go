@@ -20,6 +20,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/rest"
 	"github.com/busbar-energy/busbar/connectors/supplier"
+	"github.com/busbar-energy/busbar/domain/attention"
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/cost"
@@ -60,6 +61,7 @@ type Options struct {
 	Bucket      string
 	Buckets     file.Buckets
 	PushBacklog int
+	SMTP        config.SMTP
 	// Role is config.All if empty.
 	Role           config.Role
 	TrustedProxies []config.Network
@@ -91,6 +93,7 @@ type App struct {
 	ReadingFiles *readingfile.Service
 	Costs        *cost.Service
 	Audits       *audit.Service
+	Attention    *attention.Service
 	Invoker      *invoker.Invoker
 	Kafka        *kafka.Connector
 	Jobs         *jobs.Runner
@@ -149,13 +152,15 @@ func New(ctx context.Context, o Options) (*App, error) {
 	a.Invocations = invocation.NewService(invocation.Deps{
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Files: a.Files, Source: rest.Source{Invoker: a.Invoker}, Log: o.Log, Now: o.Now,
 	})
+	a.Attention = a.attention(jobQueue)
 	a.Router = a.routes()
 	a.Router.IPExtractor = clientAddress(o.TrustedProxies)
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
 		ReadingFiles: a.ReadingFiles,
 		Audits:       a.Audits,
-		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep},
+		Attention:    a.Attention,
+		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep, a.Attention.Sweep},
 		Prunes: []func(context.Context) error{
 			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},

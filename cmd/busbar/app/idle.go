@@ -25,10 +25,11 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 			SELECT EXISTS (SELECT FROM permissions WHERE due_at <= ?0 UNION ALL SELECT FROM connections WHERE due_at <= ?0
 			UNION ALL SELECT FROM permission_commands WHERE result = ?1 AND (resume_at > ?0) IS NOT TRUE UNION ALL SELECT FROM pending_events
 			UNION ALL SELECT FROM file_entries WHERE due_at <= ?0 UNION ALL SELECT FROM reading_uploads WHERE due_at <= ?0
+			UNION ALL SELECT FROM digests WHERE due_at <= ?0 AND ?4
 			UNION ALL SELECT FROM invocations WHERE due_at <= ?0 UNION ALL SELECT FROM schedules WHERE due_at <= ?0
 			UNION ALL SELECT FROM tenants WHERE `+push.Due+` OR id IN (?3)
 			UNION ALL SELECT FROM tenants WHERE `+audit.Due+`
-			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now()), a.Pushes.ForwardingDue()).Scan(ctx, &busy)
+			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now()), a.Pushes.ForwardingDue(), a.Attention.Mailer != nil).Scan(ctx, &busy)
 		if err != nil || wasIdle && !busy {
 			return err
 		}

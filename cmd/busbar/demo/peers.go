@@ -11,12 +11,15 @@ import (
 	imap "github.com/busbar-energy/busbar/connectors/mailbox"
 	"github.com/busbar-energy/busbar/connectors/sandbox/broker"
 	"github.com/busbar-energy/busbar/connectors/sandbox/mailbox"
+	"github.com/busbar-energy/busbar/connectors/sandbox/mailserver"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/config"
 )
 
 // Peers are the stand-ins that do not speak HTTP. Each has a new port at every start, and keeps nothing.
 type Peers struct {
+	Mail    *mailserver.Server
 	mailbox *mailbox.Server
 	broker  *broker.Cluster
 }
@@ -31,7 +34,17 @@ func StartPeers(ctx context.Context) (*Peers, error) {
 	if err != nil {
 		return nil, errors.Join(err, server.Close())
 	}
-	return &Peers{server, cluster}, nil
+	mail, err := mailserver.Start(ctx, nil, false)
+	if err != nil {
+		cluster.Close()
+		return nil, errors.Join(err, server.Close())
+	}
+	return &Peers{mail, server, cluster}, nil
+}
+
+// SMTP returns the settings that reach a stand-in for a mail server.
+func SMTP(server *mailserver.Server) config.SMTP {
+	return config.SMTP{Server: server.Address, Security: "none", From: "Busbar <" + mailserver.User + ">", Username: mailserver.User, Password: mailserver.Password}
 }
 
 // Addresses returns what the address guard has to let through.
@@ -40,7 +53,7 @@ func (p *Peers) Addresses() []string { return append(p.broker.ListenAddrs(), p.m
 // Close stops them.
 func (p *Peers) Close() error {
 	p.broker.Close()
-	return p.mailbox.Close()
+	return errors.Join(p.mailbox.Close(), p.Mail.Close())
 }
 
 const mailedInvoice = `<Invoice xmlns="urn:oasis:names:specification:ubl:schema:xsd:Invoice-2">
