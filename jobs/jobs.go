@@ -48,6 +48,7 @@ type Work struct {
 // Runner works jobs.
 type Runner struct {
 	client *river.Client[*sql.Tx]
+	db     *postgres.DB
 	work   Work
 	log    *slog.Logger
 }
@@ -104,7 +105,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 		CompletedJobRetentionPeriod: time.Hour,
 		Logger:                      slog.New(warningsOnly{log.Handler()}),
 	})
-	return &Runner{client: client, work: work, log: log}, err
+	return &Runner{client: client, db: db, work: work, log: log}, err
 }
 
 // Run works jobs until ctx ends, and then gives running ones time to finish.

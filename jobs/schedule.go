@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -10,7 +11,9 @@ import (
 const sweepInterval = 2 * time.Second
 
 // Sweep queues all work that is due by the domain's clock.
-func (r *Runner) Sweep(ctx context.Context) error { return callAll(ctx, r.work.Sweeps) }
+func (r *Runner) Sweep(ctx context.Context) error {
+	return errors.Join(r.releaseTwins(ctx), callAll(ctx, r.work.Sweeps))
+}
 
 // sweepUntil sweeps in every process. As a periodic job it would stop after a
 // crash until River had elected a new leader; unique keys make the repeats harmless.

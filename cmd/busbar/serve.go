@@ -82,7 +82,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		if err != nil {
 			return err
 		}
-		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "role", settings.Role, "data", settings.DataDir)
+		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "listen", listener.Addr(), "role", settings.Role, "data", settings.DataDir)
 		defer log.InfoContext(ctx, "Busbar has stopped")
 		group, running := errgroup.WithContext(ctx)
 		go heap.Pace(running)

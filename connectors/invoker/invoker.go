@@ -197,7 +197,6 @@ func (i *Invoker) skip(ctx context.Context, target *connection.Target, req Reque
 // record logs an attempt, even one that was cut off, and lets a final one decide the connection's health.
 func (i *Invoker) record(ctx context.Context, target *connection.Target, call *connection.Call, failure *connection.Failure, again bool) error {
 	stopping := errors.Is(ctx.Err(), context.Canceled)
-	ctx = context.WithoutCancel(ctx)
 	call.Outcome = connection.Succeeded
 	if failure != nil {
 		call.Outcome, call.Cause = connection.Failed, failure.Message
@@ -205,7 +204,9 @@ func (i *Invoker) record(ctx context.Context, target *connection.Target, call *c
 	if again {
 		call.Outcome = connection.Retried
 	}
-	if err := i.connections.Record(ctx, call); err != nil || again || stopping {
+	// An error here would throw the reply away.
+	err := postgres.Persist(ctx, func(ctx context.Context) error { return i.connections.Record(ctx, call) })
+	if err != nil || again || stopping {
 		return err
 	}
 	if failure != nil {
@@ -215,5 +216,5 @@ func (i *Invoker) record(ctx context.Context, target *connection.Target, call *c
 	if target.InRun || (failure != nil && failure.Personal) {
 		return nil
 	}
-	return i.connections.SetHealth(ctx, target, call.Cause)
+	return postgres.Persist(ctx, func(ctx context.Context) error { return i.connections.SetHealth(ctx, target, call.Cause) })
 }

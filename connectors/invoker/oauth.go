@@ -15,6 +15,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/lease"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 const (
@@ -91,7 +92,9 @@ func (i *Invoker) currentToken(ctx context.Context, target *connection.Target, r
 		if token, err = req.Renew(ctx, token); err != nil {
 			return err
 		}
-		return connection.Tokens.Replace(context.WithoutCancel(ctx), i.connections.Vault, i.db, owner, token)
+		return postgres.Persist(ctx, func(ctx context.Context) error {
+			return connection.Tokens.Replace(ctx, i.connections.Vault, i.db, owner, token)
+		})
 	})
 	return token, err
 }
@@ -120,8 +123,8 @@ func (i *Invoker) renew(ctx context.Context, target *connection.Target, owner uu
 		return err
 	}
 	token.Access, token.Refresh, token.Expires, token.Origins = fresh.Access, cmp.Or(fresh.Refresh, token.Refresh), fresh.Expires, fresh.Origins
-	// The old refresh token may be spent, so a shutdown must not stop this write.
-	return store(context.WithoutCancel(ctx), i.connections.Vault, i.db, owner, *token)
+	// The old refresh token may be spent, so neither a shutdown nor a restart of the database may stop this write.
+	return postgres.Persist(ctx, func(ctx context.Context) error { return store(ctx, i.connections.Vault, i.db, owner, *token) })
 }
 
 func (i *Invoker) requestToken(ctx context.Context, target *connection.Target, subject uuid.UUID, operation string, form url.Values) (token connection.Token, err error) {

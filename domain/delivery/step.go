@@ -252,6 +252,10 @@ func (f *feeder) fail(ctx context.Context, cause error) error {
 		return f.commit(ctx, nil, nil)
 	}
 	now := f.Now()
+	if postgres.Unreachable(cause) { // our own outage must not move the destination on to its long waits
+		f.DueAt = now.Add(time.Second)
+		return f.commit(ctx, nil, nil)
+	}
 	if _, refused := errors.AsType[*RefusalError](cause); refused { // soon, as the events behind it are waiting
 		f.Failures, f.Problem = f.Failures+1, explained.Message
 		f.DueAt = now.Add(min(policy.Pause(f.Failures), time.Second<<f.Failures))

@@ -34,6 +34,7 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 	if err != nil {
 		return nil, err
 	}
+	ctx = context.WithoutCancel(ctx) // the answer holds for all of them, even if the customer does not wait
 	for _, id := range ids {
 		p, err := s.update(ctx, id, func(c *change) error {
 			if c.RegionID != regionID || !c.Status.Allows(Sent) && c.Status != Sent || c.Progress.Answered || !c.now.Before(s.Deadline(*c.Permission)) {

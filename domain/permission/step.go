@@ -69,17 +69,18 @@ func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
 			return err
 		}
 		finish := func(outcome result) error {
-			// What the calls have found is worth keeping also during a shutdown.
-			ctx := context.WithoutCancel(ctx)
-			_, err := s.update(ctx, id, func(c *change) error {
-				// If the status has moved on, as by a revocation, the reply is dropped.
-				if err := held.EndWith(ctx, c.tx); err != nil || c.Version != p.Version {
-					return err
-				}
-				c.Progress.Quota = ""
-				return outcome(ctx, c)
+			// What the calls have found is worth keeping also during a shutdown, or a restart of the database.
+			return postgres.Persist(ctx, func(ctx context.Context) error {
+				_, err := s.update(ctx, id, func(c *change) error {
+					// If the status has moved on, as by a revocation, the reply is dropped.
+					if err := held.EndWith(ctx, c.tx); err != nil || c.Version != p.Version {
+						return err
+					}
+					c.Progress.Quota = ""
+					return outcome(ctx, c)
+				})
+				return err
 			})
-			return err
 		}
 		outcome, err := s.work(ctx, p)
 		if err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 )
 
@@ -44,6 +45,10 @@ func Explain(ctx context.Context, log *slog.Logger, err error) Problem {
 	}
 	if known, ok := errors.AsType[*echo.HTTPError](err); ok && known.Code < http.StatusInternalServerError {
 		return Problem{Status: known.Code, Message: fmt.Sprint(known.Message)}
+	}
+	if postgres.Unreachable(err) {
+		log.WarnContext(ctx, "request turned away", "error", err)
+		return Problem{Status: http.StatusServiceUnavailable, Message: "we cannot reach our storage just now; please try again in a moment"}
 	}
 	reference := secret.NewToken()[:12]
 	if ctx.Err() == nil { // otherwise the client has left

@@ -73,6 +73,19 @@ func Tenant(t testing.TB, db *postgres.DB) uuid.UUID {
 	return id
 }
 
+// Outage cuts every connection to a test's database, and refuses new ones until restore is called.
+func Outage(t testing.TB, address string) (restore func()) {
+	t.Helper()
+	u, err := url.Parse(address)
+	require.NoError(t, err)
+	name := strings.TrimPrefix(u.Path, "/")
+	require.NoError(t, administer("ALTER DATABASE "+name+" ALLOW_CONNECTIONS false"))
+	require.NoError(t, administer("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '"+name+"'"))
+	restore = func() { require.NoError(t, administer("ALTER DATABASE "+name+" ALLOW_CONNECTIONS true")) }
+	t.Cleanup(restore)
+	return restore
+}
+
 func clone(t testing.TB, source string) string {
 	t.Helper()
 	name, address, err := create(source)
