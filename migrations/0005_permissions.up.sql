@@ -129,6 +129,7 @@ CREATE TABLE sharing_links (
     token_hash  bytea PRIMARY KEY,
     tenant_id   uuid NOT NULL REFERENCES tenants,
     customer    text NOT NULL,
+    created_at  timestamptz NOT NULL,
     permissions uuid[] -- NULL: all of the customer's
 );
 CREATE INDEX sharing_links_customer ON sharing_links (tenant_id, customer);

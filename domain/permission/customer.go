@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/uptrace/bun"
@@ -50,6 +51,7 @@ type sharingLink struct {
 	TokenHash   []byte
 	TenantID    tenant.ID
 	Customer    string
+	CreatedAt   time.Time
 	Permissions []string `bun:",array"` // nil for all of the customer's
 }
 
@@ -60,7 +62,7 @@ func (s *Service) SharingLink(ctx context.Context, t tenant.ID, customer string,
 		return "", err
 	}
 	token := secret.NewToken()
-	link := sharingLink{TokenHash: secret.Hash(token), TenantID: t, Customer: customer}
+	link := sharingLink{TokenHash: secret.Hash(token), TenantID: t, Customer: customer, CreatedAt: s.now()}
 	for _, p := range only {
 		link.Permissions = append(link.Permissions, p.ID.String())
 	}
@@ -138,6 +140,8 @@ func (s *Service) erase(ctx context.Context, c *change) (err error) {
 		err = c.move(Terminated, why)
 	} else if c.Status.Waiting() {
 		err = c.decide(TimedOut, why)
+	} else if c.Status == FailedToTerminate && c.DueAt.IsZero() {
+		c.DueAt = c.now // a last try, after which its credentials go
 	}
 	return errors.Join(err, s.follow(c), s.commit(ctx, c))
 }

@@ -150,6 +150,9 @@ func (s *Service) failed(ctx context.Context, id uuid.UUID, err error) result {
 		}
 		c.Failures, c.Problem = failures, failure.Message
 		c.DueAt = c.now.Add(connection.Backoff(c.Failures, failure.RetryAfter))
+		if c.Status == FailedToTerminate && c.Failures >= terminationTries {
+			return c.stopTerminating(ctx)
+		}
 		if c.Failures > 3 { // old days that keep failing must not hold up new ones
 			c.Progress.Cursor = time.Time{}
 		}

@@ -26,6 +26,8 @@ const (
 	backlogAge = 500 * time.Millisecond
 	// maxBatches bounds a backlog of small batches, and so the cost of measuring it.
 	maxBatches = 200_000
+	// outboxFactor times MaxBacklog values may wait to be forwarded, as an outage lasts longer than a burst.
+	outboxFactor = 10
 )
 
 // Service is the way to pushed readings and their sources.
@@ -77,6 +79,7 @@ type batch struct {
 type backlog struct {
 	values, batches int
 	registered      map[string]bool // once too much is parked: the only sources that are taken
+	jammed          map[string]bool // once too much waits to be forwarded: the sources that have a part in it
 	at              time.Time
 }
 
@@ -157,6 +160,9 @@ func (s *Service) admit(ctx context.Context, t tenant.ID, l *lane, r Request) er
 		return fault.New(fault.Throttled, "more than %d of your values are waiting to be stored; send this request again later", s.MaxBacklog)
 	}
 	for source := range r.sources {
+		if l.backlog.jammed != nil && l.backlog.jammed[meter.Key(source)] {
+			return fault.New(fault.Throttled, "more than %d values are waiting to be forwarded; mend the forwarding of the source %q, or clear its mac", outboxFactor*s.MaxBacklog, source)
+		}
 		if l.backlog.registered != nil && !l.backlog.registered[meter.Key(source)] {
 			return fault.New(fault.Throttled, "more than %d values of unknown sources are parked; register the source %q, or discard some", s.MaxBacklog, source)
 		}
@@ -165,10 +171,14 @@ func (s *Service) admit(ctx context.Context, t tenant.ID, l *lane, r Request) er
 }
 
 func (s *Service) measure(ctx context.Context, t tenant.ID) (backlog, error) {
-	b, parked := backlog{at: time.Now()}, 0
+	b, parked, unsent := backlog{at: time.Now()}, 0, 0
 	err := s.DB.Pool.QueryRow(ctx, `
-		SELECT coalesce(sum(total), 0), count(*), (SELECT coalesce(sum(total), 0) FROM push_parked_totals WHERE tenant_id = $1)
-		FROM push_inbox WHERE tenant_id = $1`, t).Scan(&b.values, &b.batches, &parked)
+		SELECT coalesce(sum(total), 0), count(*), (SELECT coalesce(sum(total), 0) FROM push_parked_totals WHERE tenant_id = $1),
+			(SELECT coalesce(sum(backlog), 0) FROM push_forwarding WHERE tenant_id = $1 AND due_at IS NOT NULL)
+		FROM push_inbox WHERE tenant_id = $1`, t).Scan(&b.values, &b.batches, &parked, &unsent)
+	if err == nil && unsent >= outboxFactor*s.MaxBacklog {
+		b.jammed, err = s.jammed(ctx, t)
+	}
 	if err == nil && parked >= s.MaxBacklog {
 		b.registered, err = postgres.Pairs[string, bool](ctx, s.DB.NewRaw("SELECT match_key, true FROM data_sources WHERE tenant_id = ?", t))
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // parcelValues bounds a row of the outbox. No definition's maxValues is lower, so a row is never split.
@@ -56,6 +58,15 @@ func (p *pass) queueForwarding(ctx context.Context, batches []storedBatch) error
 			sources, requests, totals, data, p.tenant, p.Now())
 		return err
 	})
+}
+
+// jammed returns the keys of the sources with values in the outbox, or none if nothing new is queued anyway.
+func (s *Service) jammed(ctx context.Context, t tenant.ID) (map[string]bool, error) {
+	if id, err := s.destination(ctx, s.DB, t); err != nil || id == uuid.Nil {
+		return nil, err
+	}
+	return postgres.Pairs[string, bool](ctx, s.DB.NewRaw(
+		"SELECT match_key, true FROM push_forwarding f JOIN data_sources ON id = source_id WHERE f.tenant_id = ? AND due_at IS NOT NULL", t))
 }
 
 func (p *pass) parcels(batches []storedBatch) (all []*parcel) {

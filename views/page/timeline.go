@@ -39,7 +39,7 @@ type moment struct {
 var statusTexts = map[permission.Status]string{
 	permission.UnableToSend:                "The request could not be sent. Busbar keeps trying.",
 	permission.RequiresExternalTermination: "No more data is collected. Busbar asks the utility to close the consent too.",
-	permission.FailedToTerminate:           "The utility did not close the consent. Busbar keeps trying.",
+	permission.FailedToTerminate:           "The utility did not close the consent. Busbar tries for a week.",
 	permission.ExternallyTerminated:        "The utility has closed the consent, and the credentials are deleted.",
 }
 
