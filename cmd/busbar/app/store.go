@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 
 	"github.com/busbar-energy/busbar/internal/config"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -36,6 +37,11 @@ func WithDatabase(ctx context.Context, settings config.Storage, log *slog.Logger
 			return startErr
 		}
 		defer func() { err = errors.Join(err, server.Stop()) }()
+		keeping, stop := context.WithCancel(ctx)
+		var keeper sync.WaitGroup
+		keeper.Go(func() { server.Keep(keeping) })
+		defer keeper.Wait()
+		defer stop()
 		url = server.URL
 	}
 	db, err := postgres.Open(ctx, url)

@@ -41,8 +41,9 @@ type Options struct {
 // Server is one process's hold on the running server.
 type Server struct {
 	// URL names the database, for pgx and psql alike. It is the same at every start.
-	URL  string
-	stop func() error
+	URL     string
+	cluster cluster
+	stop    func() error
 }
 
 // Start returns once the data folder's server accepts connections, creating
@@ -91,7 +92,7 @@ func start(ctx context.Context, opts Options, m machine) (*Server, error) {
 	if err := c.bringUp(ctx, url); err != nil {
 		return nil, errors.Join(err, c.leave(context.WithoutCancel(ctx), hold))
 	}
-	return &Server{URL: url, stop: sync.OnceValue(func() error {
+	return &Server{URL: url, cluster: c, stop: sync.OnceValue(func() error {
 		turn, err := c.takeTurn(context.Background())
 		if err != nil {
 			hold.release()
