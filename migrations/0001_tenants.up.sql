@@ -61,6 +61,16 @@ CREATE TABLE throttles (
     resets_at timestamptz NOT NULL
 );
 
+-- The running Busbars, each of which renews its row.
+CREATE TABLE processes (
+    id         uuid PRIMARY KEY,
+    host       text NOT NULL,
+    pid        integer NOT NULL,
+    role       text NOT NULL,
+    started_at timestamptz NOT NULL,
+    seen_at    timestamptz NOT NULL
+);
+
 CREATE TABLE leases (
     name       text PRIMARY KEY,
     holder     uuid NOT NULL,

@@ -16,6 +16,7 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/connectors/bucket"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/config"
 	"github.com/busbar-energy/busbar/internal/heap"
 )
@@ -55,6 +56,12 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		SharedSources: settings.CzechPrices, AllowAddress: settings.AllowAddress, PermissionTimeout: settings.PermissionTimeout,
 		PushBacklog: settings.PushBacklog, Role: settings.Role, TrustedProxies: settings.TrustedProxy, SMTP: settings.SMTP, Log: log, Now: time.Now,
 	}
+	if settings.MetricsListen != "" {
+		if options.MetricsListener, err = new(net.ListenConfig).Listen(ctx, "tcp", settings.MetricsListen); err != nil {
+			return fmt.Errorf("%w; choose another address with --metrics-listen", err)
+		}
+		defer func() { _ = options.MetricsListener.Close() }() // likewise
+	}
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
 			return err
@@ -79,7 +86,9 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		}
 		options.DB = store.DB
 		a, err := app.New(ctx, options)
-		if err != nil {
+		if errors.Is(err, connection.ErrWrongKey) && settings.DatabaseURL != "" {
+			return fmt.Errorf("%w. All processes on one database need the key of the first: its BUSBAR_ENCRYPTION_KEY, or the text of its encryption.key", err)
+		} else if err != nil {
 			return err
 		}
 		log.InfoContext(ctx, "Busbar is running", "url", a.PublicURL, "listen", listener.Addr(), "role", settings.Role, "data", settings.DataDir)

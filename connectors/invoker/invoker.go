@@ -29,6 +29,9 @@ const (
 
 // Invoker makes calls.
 type Invoker struct {
+	// OnCall, if set before the first call, is told of each attempt.
+	OnCall func(provider string, call *connection.Call)
+
 	db          *postgres.DB
 	connections *connection.Service
 	guard       Guard
@@ -181,9 +184,16 @@ func (i *Invoker) newCall(target *connection.Target, req Request, attempt int) *
 	}
 }
 
+func (i *Invoker) count(target *connection.Target, call *connection.Call) {
+	if i.OnCall != nil {
+		i.OnCall(target.ProviderID, call)
+	}
+}
+
 func (i *Invoker) skip(ctx context.Context, target *connection.Target, req Request, why string) error {
 	call := i.newCall(target, req, 1)
 	call.Outcome, call.Cause = connection.Skipped, why
+	i.count(target, call)
 	err := i.connections.Record(ctx, call)
 	if err == nil && target.Enabled && why == target.Barred() {
 		err = i.connections.SetHealth(ctx, target, why)
@@ -204,6 +214,7 @@ func (i *Invoker) record(ctx context.Context, target *connection.Target, call *c
 	if again {
 		call.Outcome = connection.Retried
 	}
+	i.count(target, call)
 	// An error here would throw the reply away.
 	err := postgres.Persist(ctx, func(ctx context.Context) error { return i.connections.Record(ctx, call) })
 	if err != nil || again || stopping {

@@ -62,6 +62,7 @@ var menu = []struct {
 	{"Installation", []menuItem{
 		{operators, "Tenants", "/tenants", kit.IconBuilding},
 		{operators, "Providers", "/providers", kit.IconInbox},
+		{operators, "Jobs", "/jobs", kit.IconActivity},
 	}},
 }
 

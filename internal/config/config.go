@@ -46,6 +46,7 @@ type Server struct {
 	PublicURL         string        `placeholder:"URL" help:"Where users and customers reach Busbar. Links, callbacks and the cookie's Secure flag follow it. Default: the listening address."`
 	Role              Role          `default:"all" enum:"all,web,worker" placeholder:"ROLE" help:"web serves pages and the API, worker does the background work, all does both."`
 	TrustedProxy      []Network     `placeholder:"CIDR" help:"Addresses or ranges of reverse proxies. X-Forwarded-For counts only from these."`
+	MetricsListen     string        `placeholder:"HOST:PORT" help:"Address at which Prometheus reads /metrics, without a password. Default: none."`
 	EncryptionKey     string        `placeholder:"BASE64" help:"32 bytes that encrypt credentials. Default: encryption.key in the data folder, made at the first start."`
 	AllowAddress      []string      `placeholder:"HOST:PORT" help:"Private or plain-HTTP addresses that Busbar may call."`
 	PermissionTimeout time.Duration `default:"168h" placeholder:"DURATION" help:"How long a permission request waits for the customer."`
@@ -62,6 +63,9 @@ type Server struct {
 // Validate reports all bad settings together.
 func (s *Server) Validate() error {
 	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.SMTP.check(s.AllowAddress)}
+	if s.MetricsListen != "" {
+		errs = append(errs, checkAddress("--metrics-listen", s.MetricsListen))
+	}
 	for _, address := range s.AllowAddress {
 		errs = append(errs, checkAddress("--allow-address", address))
 	}

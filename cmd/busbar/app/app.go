@@ -31,11 +31,13 @@ import (
 	"github.com/busbar-energy/busbar/domain/invocation"
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/operations"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/price"
 	"github.com/busbar-energy/busbar/domain/push"
 	"github.com/busbar-energy/busbar/domain/readingfile"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/metrics"
 	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/config"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -65,6 +67,8 @@ type Options struct {
 	// Role is config.All if empty.
 	Role           config.Role
 	TrustedProxies []config.Network
+	// MetricsListener, if set, is where Run serves Prometheus metrics.
+	MetricsListener net.Listener
 	// Regions come before the built-in ones, and so replace one of the same id.
 	Regions []permission.Region
 	// Agents run beside the built-in ones. ErrorHandlers are by the alias of their topic.
@@ -98,6 +102,9 @@ type App struct {
 	Kafka        *kafka.Connector
 	Jobs         *jobs.Runner
 	Router       *echo.Echo
+	Operations   *operations.Service
+
+	metrics *metrics.Metrics
 }
 
 // New wires an App on a migrated database. It refuses a key that is not the database's.
@@ -153,7 +160,9 @@ func New(ctx context.Context, o Options) (*App, error) {
 		DB: o.DB, Queue: jobQueue, Events: a.Events, Connections: a.Connections, Files: a.Files, Source: rest.Source{Invoker: a.Invoker}, Log: o.Log, Now: o.Now,
 	})
 	a.Attention = a.attention(jobQueue)
+	a.Operations = &operations.Service{DB: o.DB, Now: o.Now}
 	a.Router = a.routes()
+	a.measure()
 	a.Router.IPExtractor = clientAddress(o.TrustedProxies)
 	a.Jobs, err = jobs.New(o.DB, jobs.Work{
 		Permissions: a.Permissions, Connections: a.Connections, Deliveries: a.Deliveries, Files: a.Files, Invocations: a.Invocations, Run: connection.Drivers(a.driver).Step,
@@ -162,6 +171,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		Attention:    a.Attention,
 		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep, a.Attention.Sweep},
 		Prunes: []func(context.Context) error{
+			a.Operations.Prune, a.Permissions.Prune,
 			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},
 	}, o.Log)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -26,6 +27,10 @@ func (a *App) Run(ctx context.Context, listener net.Listener) error {
 		defer stopWork()
 		return Serve(ctx, listener, a.handler(), a.Log)
 	})
+	if a.MetricsListener != nil {
+		group.Go(func() error { return Serve(working, a.MetricsListener, a.metrics, a.Log) })
+	}
+	start(func() { a.Operations.Announce(working, string(cmp.Or(a.Role, config.All)), a.Log) })
 	start(func() { a.Events.Run(working, a.Log) }) // streams need it too
 	if a.Role == config.Web {
 		defer unbind()

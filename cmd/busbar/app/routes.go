@@ -87,6 +87,7 @@ func (a *App) routes() *echo.Echo {
 	site.Brand()
 	site.Loans(a.Connections)
 	site.Tenants()
+	a.jobRoutes(site, v1)
 	site.APIDocs(v1.OpenAPI())
 	return e
 }

@@ -95,16 +95,20 @@ func followInvocation(h *hub.Hub, c *hub.Client, address string) api.InvocationW
 	}
 }
 
-func addReplica(t *testing.T, h *hub.Hub) *app.App {
+func addReplica(t *testing.T, h *hub.Hub, change ...func(*app.Options)) *app.App {
 	t.Helper()
 	options := h.Options
 	var err error
 	options.DB, err = postgres.Open(t.Context(), h.DatabaseURL)
 	require.NoError(t, err)
 	t.Cleanup(options.DB.Close)
-	replica, err := app.New(t.Context(), options)
-	require.NoError(t, err)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	options.LocalURL = "http://" + listener.Addr().String()
+	for _, fn := range change {
+		fn(&options)
+	}
+	replica, err := app.New(t.Context(), options)
 	require.NoError(t, err)
 	stopped := make(chan error)
 	go func() { stopped <- replica.Run(t.Context(), listener) }()
