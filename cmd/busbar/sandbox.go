@@ -23,7 +23,7 @@ func (c *sandboxCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("The sandbox is at %s\n\n  busbar serve --sandbox-url %[1]s\n\n", address)
+	fmt.Printf("The sandbox is at %s\nRun Busbar against it, apart from your real data:\n\n  busbar serve --sandbox-url %[1]s --data-dir ~/busbar-trial\n\n", address)
 	return runSandbox(ctx, listener, c.StateDir, nil)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/permission"
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/views/kit"
@@ -24,11 +25,14 @@ type connectionPages struct {
 	permissions *permission.Service
 	bills       *billing.Service
 	events      *event.Log
+	sandbox     *url.URL // nil without one
 }
 
 // Connections registers the pages of connections.
-func (s *Site) Connections(connections *connection.Service, drivers connection.Drivers, permissions *permission.Service, bills *billing.Service, events *event.Log) {
-	p := connectionPages{connections, permissions, bills, events}
+func (s *Site) Connections(
+	connections *connection.Service, drivers connection.Drivers, permissions *permission.Service, bills *billing.Service, events *event.Log, sandbox *url.URL,
+) {
+	p := connectionPages{connections, permissions, bills, events, sandbox}
 	s.route(readers, "GET /connections", p.list)
 	s.route(readers, "GET /connections/:id", func(r *request) error { return p.detail(r, nil) })
 	s.route(editors, "POST /connections/:id/test", func(r *request) error {
@@ -76,6 +80,9 @@ func (p connectionPages) view(r *request, c connection.Connection) (v page.Conne
 	v.Connection = c
 	if v.Provider, err = p.connections.Provider(r.ctx, c.ProviderID); v.Provider.Auth.Type == connection.OAuthCode {
 		v.CallbackURL = p.permissions.CallbackURL(c.ProviderID)
+	}
+	if p.sandbox != nil && v.Provider.BuiltIn && len(v.Provider.URLs) > 0 && v.Provider.Category != connection.Destination {
+		v.Sandbox = strings.TrimSuffix(p.sandbox.String(), "/") + "/"
 	}
 	if c.Lent() {
 		v.Provider.Fields = nil
@@ -158,6 +165,9 @@ func (p connectionPages) create(r *request) error {
 	if c.NewSecret != "" {
 		return r.show(page.SigningSecret(c, false))
 	}
+	if v.Provider.Category == connection.Grid && r.tenant != tenant.Installation {
+		return r.done(connectionPath(c), "The connection is saved. Customers can pick it once you send them a consent link, from the dashboard.")
+	}
 	return r.done(connectionPath(c), "The connection is saved.")
 }
 
@@ -199,6 +209,9 @@ func storedValues(v page.ConnectionView) kit.Form {
 	values := url.Values{"name": {v.Name}}
 	for _, f := range v.Provider.Fields {
 		values.Set(page.FieldPrefix+f.Name, cmp.Or(v.Settings[f.Name], f.Default))
+		if v.Sandbox != "" && f.Type == connection.URLField && !f.Optional && v.Settings[f.Name] == "" && f.Default == "" {
+			values.Set(page.FieldPrefix+f.Name, v.Sandbox+v.Provider.ID) // the sandbox is called whatever it says
+		}
 		if page.ChoosesEvents(v.Provider, f) {
 			values[page.FieldPrefix+f.Name] = delivery.Types(v.Settings)
 		}

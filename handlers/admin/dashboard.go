@@ -67,6 +67,13 @@ func (s *Site) Dashboard(
 		if v.Prices, err = currentPrices(r, prices); err != nil {
 			return err
 		}
+		if len(v.Recent.Items) == 0 {
+			needs, err := permissions.Needs(r.ctx, r.tenant)
+			if err != nil {
+				return err
+			}
+			v.Needs = len(needs)
+		}
 		return r.show(page.Dashboard(v))
 	})
 }

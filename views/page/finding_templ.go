@@ -201,7 +201,7 @@ func Findings(l FindingList, filter, form kit.Form) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if len(l.Items) == 0 {
-					templ_7745c5c3_Err = kit.Empty(kit.IconCheck, "No findings", "None match these filters. An invoice's page says what could be checked.").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = kit.Empty(kit.IconCheck, "No findings", "None match these filters. Each invoice is checked as it arrives, and its page says what could be checked.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

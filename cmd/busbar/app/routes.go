@@ -73,7 +73,7 @@ func (a *App) routes() *echo.Echo {
 	site.Costs(a.Costs, a.Meters, a.Now)
 	site.Suppliers(a.Invoices)
 	site.Providers(a.Connections, a.Prices, a.Billing, catalogue.Example, catalogue.ExampleSupplier)
-	site.Connections(a.Connections, a.driver, a.Permissions, a.Billing, a.Events)
+	site.Connections(a.Connections, a.driver, a.Permissions, a.Billing, a.Events, a.SandboxURL)
 	site.Destinations(a.Deliveries, a.Connections)
 	site.DeadLetters(a.Deliveries)
 	site.Calls(a.Connections, a.Permissions)

@@ -28,8 +28,8 @@ func signedInBrowser(t *testing.T, h *hub.Hub) *browser.Page {
 	return b
 }
 
-// TestFromSetUpToChart does all in the browser that a new installation needs for its first readings.
-func TestFromSetUpToChart(t *testing.T) {
+// TestFirstSteps follows docs/first-steps.md in the browser.
+func TestFirstSteps(t *testing.T) {
 	t.Parallel()
 	h := hub.Empty(t)
 	b := browser.New(t)
@@ -49,9 +49,9 @@ func TestFromSetUpToChart(t *testing.T) {
 	b.Click("Connect a utility")
 	b.Audit("connection-choose")
 	b.Click("Green Button utility")
+	require.Equal(t, h.SandboxURL.String()+"/#"+utility.Provider, b.Attr(`main a[target]`, "href"))
 	for label, value := range map[string]string{
 		"Name": utility.Lakeside.Name, "Client ID": utility.Lakeside.ID, "Client secret": utility.Lakeside.Secret, "Time zone": "Lakeside",
-		"Authorization URL": "https://utility.example/authorize", "Token URL": "https://utility.example/token", "Resource URL": "https://utility.example/resource",
 	} {
 		b.Fill(label, value)
 	}
@@ -61,6 +61,8 @@ func TestFromSetUpToChart(t *testing.T) {
 	b.Fill("Time zone", utility.Lakeside.TimeZone)
 	b.Fill("Client secret", utility.Lakeside.Secret)
 	b.Click("Save")
+	b.Click("Test")
+	b.WaitText("The provider answered.")
 
 	b.Click("Data needs")
 	b.Click("New data need")
@@ -99,9 +101,38 @@ func TestFromSetUpToChart(t *testing.T) {
 	points, err := strconv.Atoi(b.Attr(`busbar-chart[data-state="ready"]`, "data-points"))
 	require.NoError(t, err)
 	require.Greater(t, points, 300)
+
+	b.Open(h.SandboxURL.String())
+	sample := h.Visitor().Get(h.SandboxURL.String() + b.Attr("#e-invoice-list a[download]", "href")).Want(200).Body
+	path := filepath.Join(t.TempDir(), "invoice.xml")
+	require.NoError(t, os.WriteFile(path, []byte(sample), 0o600))
+	b.Fill("Mode", "5xx")
+	b.Click("Set fault")
+	b.Open(h.PublicURL + "/invoices")
+	b.Click("Upload invoices")
+	b.Upload("Files", path)
+	b.Click("Upload")
+	b.WaitText("It matches no meter yet.")
+	b.Click("Inbox")
+	b.Fill("Meter", "Electricity 4100011001")
+	b.Click("Assign")
+	b.WaitText("The invoice is assigned.")
+	h.Settle()
+	b.Click("Findings")
+	b.WaitText("RE2026")
+
+	b.Click("Connections")
+	b.Click(utility.Lakeside.Name)
+	b.Click("Test")
+	b.WaitText("The test failed")
+	b.Click("Attention")
+	b.WaitText("Failing connections: 1")
+	b.Click(utility.Lakeside.Name)
+	b.Open(h.PublicURL + b.Attr(`main a[href^="/calls/"]`, "href"))
+	b.WaitText("Down for maintenance")
 }
 
-// TestOtherPagesInTheBrowser audits the pages that TestFromSetUpToChart does not pass.
+// TestOtherPagesInTheBrowser audits the pages that TestFirstSteps does not pass.
 func TestOtherPagesInTheBrowser(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,12 +104,21 @@ func (s Suppliers) All() []*Supplier {
 // Close does nothing: the suppliers keep no files.
 func (*Supplier) Close() error { return nil }
 
-// Control has no switches besides the faults. Those in Go are Put, SetPageSize and EndSessions.
-func (*Supplier) Control() http.Handler { return http.NotFoundHandler() }
+// Control serves the latest regular invoice as a UBL file. The switches in Go are Put, SetPageSize and EndSessions.
+func (s *Supplier) Control() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /invoice.xml", func(w http.ResponseWriter, _ *http.Request) {
+		regular := slices.DeleteFunc(s.Invoices(), func(i Invoice) bool { return i.Kind != "" })
+		w.Header().Set("Content-Type", "application/xml")
+		_, _ = w.Write(s.ubl(regular[len(regular)-1])) // the client has gone
+	})
+	return mux
+}
 
 // Panel says how the stand-in is called.
 func (s *Supplier) Panel() (template.HTML, error) {
-	return template.HTML("<p><code>" + template.HTMLEscapeString(s.usage) + "</code></p>"), nil //nolint:gosec // escaped
+	sample := `<p><a href="/_control/` + s.ID + `/invoice.xml" download>Download an invoice</a> to upload by hand.</p>`
+	return template.HTML("<p><code>" + template.HTMLEscapeString(s.usage) + "</code></p>" + sample), nil //nolint:gosec // escaped
 }
 
 // SetPageSize changes how many records a page has.
