@@ -24,7 +24,7 @@ import (
 func NewRouter(log *slog.Logger, ready func(context.Context) error) *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = errorHandler(log)
-	e.Use(observe(log), secure, web.LimitBody)
+	e.Use(observe(log), secure, limitPace(time.Now, requestsPerMinute, badKeysPerMinute), web.LimitBody)
 
 	e.GET("/static/*", echo.WrapHandler(static.Handler()))
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
