@@ -209,3 +209,10 @@ func TestPackedObjectsCountAsUnpacked(t *testing.T) {
 	require.Empty(t, small.Document.Warnings)
 	require.ErrorContains(t, einvoice.Decode("a.pdf", packedPDF(3, invoice.MaxFileBytes/3+1))[0].Err, "unpacks to more")
 }
+
+func TestManyObjectStreamsShareTheBudget(t *testing.T) {
+	require.True(t, einvoice.Decode("a.pdf", packedPDF(50, 100))[0].Document.NoData)
+	// The catalogue's stream is unpacked as the PDF is opened. Alone it would fit.
+	crowded := append(packedPDF(1, 3<<20), "%"+strings.Repeat("/Fir#73t", 100)+"\n"...)
+	require.ErrorContains(t, einvoice.Decode("a.pdf", crowded)[0].Err, "unpacks to more")
+}

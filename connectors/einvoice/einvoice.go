@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/busbar-energy/busbar/domain/invoice"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -30,14 +31,17 @@ var (
 type file = invoice.Attachment
 
 // budget is what is left of the limits. Everything in one file draws on the same one.
-type budget struct{ bytes, members, elements, rows int }
+type budget struct {
+	bytes, members, elements, rows int
+	opening                        time.Duration
+}
 
 // Decode is an invoice.Decoder. The content decides the format.
 func Decode(name string, data []byte) []invoice.Found {
 	if len(data) > invoice.MaxFileBytes {
 		return failed(fault.New(fault.TooLarge, "the file is larger than the limit of %d MiB", invoice.MaxFileBytes>>20))
 	}
-	b := budget{invoice.MaxFileBytes, maxMembers, maxElements, maxRows}
+	b := budget{invoice.MaxFileBytes, maxMembers, maxElements, maxRows, maxOpening}
 	return b.decode(file{Name: baseName(name), Data: data}, 0)
 }
 

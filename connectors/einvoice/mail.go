@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"mime"
 	"regexp"
 	"slices"
@@ -21,8 +22,9 @@ import (
 )
 
 const (
-	maxPartDepth = 20
-	smallestScan = 50 << 10 // a smaller picture is a logo
+	maxPartDepth   = 20
+	maxHeaderBytes = 1 << 20
+	smallestScan   = 50 << 10 // a smaller picture is a logo
 )
 
 var (
@@ -59,9 +61,11 @@ func (b *budget) message(source io.Reader, depth int) []invoice.Found {
 	if depth >= maxNesting {
 		return failed(errNesting)
 	}
-	l, body := letter{budget: b, depth: depth + 1}, bufio.NewReader(source)
+	l := letter{budget: b, depth: depth + 1}
+	window := &io.LimitedReader{R: source, N: maxHeaderBytes}
+	body := bufio.NewReader(window)
 	header, err := textproto.ReadHeader(body)
-	if err == nil {
+	if err = widen(window, err); err == nil {
 		err = l.part(message.Header{Header: header}, body, 0)
 	}
 	if fault.KindOf(err) == fault.TooLarge {
@@ -74,13 +78,22 @@ func (b *budget) message(source io.Reader, depth int) []invoice.Found {
 	return found
 }
 
+// widen lifts the limit under which a header was read, whose fields take far more memory than their text. It passes on err if the limit held.
+func widen(window *io.LimitedReader, err error) error {
+	if window.N <= 0 {
+		return fault.New(fault.TooLarge, "a header of the e-mail is longer than the limit of %d MiB", maxHeaderBytes>>20)
+	}
+	window.N = math.MaxInt64
+	return err
+}
+
 func (l *letter) part(header message.Header, body io.Reader, level int) error {
 	if err := l.take(0); err != nil {
 		return err
 	}
 	mediaType, parameters, _ := header.ContentType()
 	if strings.HasPrefix(mediaType, "multipart/") {
-		return l.parts(textproto.NewMultipartReader(body, parameters["boundary"]), level+1)
+		return l.parts(body, parameters["boundary"], level+1)
 	}
 	disposition, details, _ := header.ContentDisposition()
 	name := cmp.Or(details["filename"], parameters["name"])
@@ -116,13 +129,16 @@ func (l *letter) part(header message.Header, body io.Reader, level int) error {
 	return nil
 }
 
-func (l *letter) parts(parts *textproto.MultipartReader, level int) error {
+func (l *letter) parts(body io.Reader, boundary string, level int) error {
 	if level > maxPartDepth {
 		return fault.New(fault.TooLarge, "the e-mail's parts are nested deeper than the limit of %d", maxPartDepth)
 	}
+	window := &io.LimitedReader{R: body}
+	parts := textproto.NewMultipartReader(window, boundary)
 	for {
+		window.N = maxHeaderBytes
 		part, err := parts.NextPart()
-		if errors.Is(err, io.EOF) {
+		if err = widen(window, err); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -130,6 +146,7 @@ func (l *letter) parts(parts *textproto.MultipartReader, level int) error {
 		if err := l.part(message.Header{Header: part.Header}, part, level); err != nil {
 			return err
 		}
+		_, _ = io.Copy(io.Discard, part) // what was skipped must not count as the next header
 	}
 }
 

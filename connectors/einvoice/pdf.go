@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/pdfcpu/pdfcpu/pkg/filter"
 	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu"
@@ -16,8 +18,15 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
-// maxObjectIndex bounds the index of one object stream, which is unpacked as the PDF is opened.
-const maxObjectIndex = 1 << 20
+const (
+	// maxObjectIndex bounds the index of one object stream, which is unpacked as the PDF is opened.
+	maxObjectIndex = 1 << 20
+	// maxOpening bounds the time for which the library opens the PDFs of one file.
+	maxOpening = time.Minute
+)
+
+// packedStream matches a name that each object stream has, or one that leads to a further table of objects. Any letter may be escaped.
+var packedStream = regexp.MustCompile(`/(?:(?:F|#46)(?:i|#69)(?:r|#72)(?:s|#73)(?:t|#74)|(?:P|#50)(?:r|#72)(?:e|#65)(?:v|#76)|(?:X|#58)(?:R|#52)(?:e|#65)(?:f|#66))`)
 
 func isPDF(data []byte) bool { return bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) }
 
@@ -67,10 +76,16 @@ func (b *budget) pdf(data []byte) []invoice.Found {
 // embeddedFiles does not validate the PDF, which many a real one would fail.
 func (b *budget) embeddedFiles(data []byte) (files []file, warnings []string, err error) {
 	config := model.NewStatelessConfiguration()
-	config.Limits.MaxDecodeBytes, config.Limits.MaxStreamBytes = invoice.MaxFileBytes, invoice.MaxFileBytes
+	config.Limits.MaxDecodeBytes, config.Limits.MaxStreamBytes = b.streamShare(data), invoice.MaxFileBytes
 	config.Limits.MaxObjectCount, config.Limits.MaxXRefEntries = maxElements, maxElements
 	config.Limits.MaxObjectStreamFirst = maxObjectIndex
-	pdf, err := pdfcpu.Read(context.Background(), bytes.NewReader(data), config)
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(context.Background(), b.opening)
+	defer cancel()
+	pdf, err := pdfcpu.Read(ctx, bytes.NewReader(data), config)
+	if b.opening -= time.Since(began); b.opening <= 0 {
+		return nil, nil, fault.New(fault.TooLarge, "opening the file's PDFs takes longer than the limit of %.0f seconds", maxOpening.Seconds())
+	}
 	if err == nil {
 		err = b.takeObjectStreams(pdf)
 	}
@@ -111,6 +126,13 @@ func (b *budget) embeddedFiles(data []byte) (files []file, warnings []string, er
 		}
 	}
 	return files, warnings, nil
+}
+
+// streamShare returns how far one stream may unpack while a PDF is opened. pdfcpu bounds their sum only at 1 GiB;
+// with equal shares it stays within four times the budget, which leaves room for streams of unequal size.
+func (b *budget) streamShare(data []byte) int64 {
+	streams := len(packedStream.FindAllIndex(data, maxMembers*20))
+	return int64(max(1, min(b.bytes, 4*b.bytes/(1+streams))))
 }
 
 // takeObjectStreams draws on the budget for the packed objects. pdfcpu unpacks them on first use, under a far higher limit of its own.

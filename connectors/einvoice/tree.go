@@ -17,12 +17,16 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
-const maxDepth = 100
+const (
+	maxDepth    = 100
+	maxTagBytes = 1 << 20
+)
 
 var (
 	xmlStart       = regexp.MustCompile(`^(\x{FEFF}|\s)*<[?!\pL]`)
 	xmlDeclaration = regexp.MustCompile(`^[\x{FEFF}\s]*<\?xml\s[^>]*>`)
 	xmlEncoding    = regexp.MustCompile(`encoding\s*=\s*["']([^"']+)`)
+	errLongTag     = fault.New(fault.TooLarge, "an XML tag is longer than the limit of %d MiB", maxTagBytes>>20)
 	errCutShort    = fault.New(fault.Invalid, "the XML is cut short: it ends before its elements are closed")
 )
 
@@ -76,15 +80,44 @@ func toUTF8(data []byte) (text []byte, warnings []string) {
 	return data[len(xmlDeclaration.Find(data)):], warnings
 }
 
+// tagReader ends a long tag early, as the decoder gathers all of its attributes before they can be counted.
+type tagReader struct {
+	io.Reader // never called: the decoder reads by the byte
+	rest      []byte
+	room      int
+}
+
+// expect sets the room for the token that next begins with. Text and CDATA may be of any length.
+func (r *tagReader) expect(next []byte) {
+	if r.room = len(next) + 1; bytes.HasPrefix(next, []byte("<")) && !bytes.HasPrefix(next, []byte("<!")) {
+		r.room = maxTagBytes
+	}
+}
+
+func (r *tagReader) ReadByte() (byte, error) {
+	if len(r.rest) == 0 {
+		return 0, io.EOF
+	} else if r.room--; r.room < 0 {
+		return 0, errLongTag
+	}
+	next := r.rest[0]
+	r.rest = r.rest[1:]
+	return next, nil
+}
+
 // parse returns a node whose children are the top elements. After an error it holds what came before.
 func (b *budget) parse(text []byte) (*node, error) {
-	source := xml.NewDecoder(bytes.NewReader(bytes.TrimRight(text, "\x00\x1a")))
+	input := &tagReader{rest: bytes.TrimRight(text, "\x00\x1a")}
+	source := xml.NewDecoder(input)
 	source.Strict, source.Entity = false, xml.HTMLEntity // a bare & is text
 	open := []*node{{}}
 	for {
+		input.expect(text[source.InputOffset():])
 		token, err := source.RawToken()
 		syntax, malformed := errors.AsType[*xml.SyntaxError](err)
 		switch {
+		case errors.Is(err, errLongTag):
+			return open[0], err
 		case errors.Is(err, io.EOF) && len(open) == 1:
 			return open[0], nil
 		case errors.Is(err, io.EOF), malformed && source.InputOffset() == int64(len(text)):

@@ -34,6 +34,7 @@ var Schema []byte
 const (
 	maxDefinitionBytes = 64 << 10
 	maxDefinitionDepth = 16
+	maxListColumn      = 200 // each dash in a line opens a further list
 )
 
 var schema = sync.OnceValue(func() *jsonschema.Schema {
@@ -139,6 +140,9 @@ func parseYAML(source string) (ast.Node, error) {
 		depth += map[token.Type]int{token.SequenceStartType: 1, token.MappingStartType: 1, token.SequenceEndType: -1, token.MappingEndType: -1}[t.Type]
 		if t.Type == token.AliasType || depth > maxDefinitionDepth { // a few aliases can stand for gigabytes
 			return nil, faulty("line %d: aliases, and brackets more than %d deep, are not allowed", t.Position.Line, maxDefinitionDepth)
+		}
+		if t.Type == token.SequenceEntryType && t.Position.Column > maxListColumn {
+			return nil, faulty("line %d: a list must begin within %d columns", t.Position.Line, maxListColumn)
 		}
 	}
 	file, err := parser.Parse(tokens, 0)

@@ -41,14 +41,14 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// New returns a fault of the given kind.
+// New returns a fault of the given kind. Its message is Storable, whatever input it quotes.
 func New(kind Kind, format string, args ...any) error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	return &Error{Kind: kind, Message: Storable(fmt.Sprintf(format, args...))}
 }
 
 // OnField returns a fault that names one field.
 func OnField(kind Kind, name, format string, args ...any) error {
-	message := fmt.Sprintf(format, args...)
+	message := Storable(fmt.Sprintf(format, args...))
 	return &Error{Kind: kind, Message: message, Fields: []Field{{name, message}}}
 }
 

@@ -17,7 +17,10 @@ import (
 const (
 	MaxUnpacked = 256 << 20 // bytes in a workbook
 	MaxColumns  = 1000
-	headerDepth = 50 // the header is among so many first rows that are not empty
+	maxRowBytes = 1 << 20 // of text
+	maxSheets   = 100
+	maxCells    = 20_000_000 // of a sheet, with the empty ones left of a value
+	headerDepth = 50         // the header is among so many first rows that are not empty
 )
 
 // Column is one that the caller looks for. Headings match whatever their letter case, accents, spaces and

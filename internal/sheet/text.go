@@ -15,6 +15,8 @@ import (
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
+var errLongRow = fault.New(fault.Invalid, "the row is longer than %d MiB, or a quote in it is not closed, so the rest of the file was not read", maxRowBytes>>20)
+
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:punct:]\t])`)
 
 // textSources returns a reading for each separator that the text may have.
@@ -36,19 +38,25 @@ func textSources(data []byte) (sources []source, err error) {
 	return sources, nil
 }
 
-func newReader(text []byte, separator rune) *csv.Reader {
-	r := csv.NewReader(bytes.NewReader(text))
+func newReader(text io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
 	return r
 }
 
 func textRecords(text []byte, separator rune) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		r := newReader(text, separator)
+		rest := bytes.NewReader(text)
+		window := &io.LimitedReader{R: rest} // a cell takes far more memory than its separator, so a row must end soon
+		r := newReader(window, separator)
 		for {
 			start := r.InputOffset()
+			window.N = start + maxRowBytes + 1 - (rest.Size() - int64(rest.Len()))
 			cells, err := r.Read()
-			if errors.Is(err, io.EOF) {
+			if r.InputOffset()-start > maxRowBytes {
+				yield(Row{Number: 1 + bytes.Count(text[:start], []byte("\n"))}, errLongRow)
+				return
+			} else if errors.Is(err, io.EOF) {
 				return
 			}
 			var row Row
@@ -57,7 +65,7 @@ func textRecords(text []byte, separator rune) iter.Seq2[Row, error] {
 				row, err = newRow(line, cells)
 			} else if record := text[start:r.InputOffset()]; bad.StartLine == bad.Line && (errors.Is(err, csv.ErrBareQuote) || bytes.Count(record, []byte(`"`))%2 == 0) {
 				// A stray quote is text. Reading the whole file so would let an open one swallow rows unnoticed.
-				lazy := newReader(record, separator)
+				lazy := newReader(bytes.NewReader(record), separator)
 				lazy.LazyQuotes = true
 				cells, _ = lazy.Read()
 				row, err = newRow(bad.Line, cells)

@@ -25,7 +25,11 @@ func workbookSources(data []byte) (sources []source, err error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	for _, name := range book.GetSheetList() {
+	names := book.GetSheetList()
+	if len(names) > maxSheets {
+		return nil, fault.New(fault.TooLarge, "the workbook has more than %d sheets; save the table as a file of its own", maxSheets)
+	}
+	for _, name := range names {
 		if visible, _ := book.GetSheetVisible(name); visible {
 			sources = append(sources, source{records: sheetRecords(book, name), sheet: name, date1904: props.Date1904 != nil && *props.Date1904})
 		}
@@ -39,14 +43,20 @@ func workbookSources(data []byte) (sources []source, err error) {
 // sheetRecords ends at the first error.
 func sheetRecords(book *excelize.File, name string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		number := 1
+		number, room := 1, maxCells
 		rows, err := book.Rows(name)
 		for ; err == nil && rows.Next(); number++ {
 			var cells []string
 			if cells, err = rows.Columns(excelize.Options{RawCellValue: true}); err != nil {
 				break
 			}
+			for i, cell := range cells { // a workbook can escape any character
+				cells[i] = fault.Storable(cell)
+			}
 			row, err := newRow(number, cells)
+			if room -= len(cells); room < 0 {
+				err = fault.New(fault.Invalid, "the sheet has more than %d cells", maxCells)
+			}
 			if err != nil {
 				yield(row, fault.New(fault.Invalid, "%v, so the rest of the sheet was not read", err))
 				return

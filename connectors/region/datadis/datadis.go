@@ -17,6 +17,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/jsonsize"
 )
 
 // Definition holds the region's provider.
@@ -104,6 +105,9 @@ type list struct {
 
 // readList reads a bare array (v1), or the one under a key of an envelope (v2).
 func readList(body []byte, key string) (l list, err error) {
+	if err := jsonsize.Check(body); err != nil {
+		return l, err
+	}
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	if !bytes.HasPrefix(body, []byte("{")) {
 		if err := json.Unmarshal(body, &l.rows); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/jsonsize"
 )
 
 // text is a string that may also come as a number.
@@ -65,6 +66,9 @@ func oneOrMany(data []byte) (documents []json.RawMessage, err error) {
 }
 
 func parse(data []byte) ([]reply, error) {
+	if err := jsonsize.Check(data); err != nil {
+		return nil, err
+	}
 	documents, err := oneOrMany(data)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "this is not JSON: %v", err)
@@ -107,16 +111,19 @@ func clip(data []byte, keep permission.Keep) (payload meter.Payload, raw []byte,
 	if err != nil {
 		return payload, nil, err
 	}
+	var all reply
 	for i, r := range replies {
 		if r.Point == "" {
 			return payload, nil, fault.New(fault.Invalid, "the reply names no metering point in idPrm")
 		}
 		replies[i] = r.clipped(keep)
-		payload.Series = append(payload.Series, replies[i].payload.Series...)
-		payload.Warnings = append(payload.Warnings, replies[i].payload.Warnings...)
+		all.payload.Series = append(all.payload.Series, replies[i].payload.Series...)
+		for _, warning := range replies[i].payload.Warnings {
+			all.warn("%s", warning)
+		}
 	}
 	raw, err = encode(replies)
-	return payload, raw, err
+	return all.payload, raw, err
 }
 
 var directions = map[text]meter.Direction{"CONS": meter.Consumption, "PROD": meter.Production}

@@ -161,5 +161,5 @@ func (r *reading) measure(m measure, nearest time.Duration) error {
 		value, divisor = value.Mul(decimal.NewFromInt(int64(r.End.Sub(r.Start)/time.Minute))), divisor*60
 	}
 	r.Value = value.DivRound(decimal.NewFromInt(divisor), 9)
-	return err
+	return cmp.Or(err, r.Check())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/jsonsize"
 )
 
 const mostWarnings = 20
@@ -85,6 +86,9 @@ func (d *decoder) note(part string, kept json.RawMessage, err error) json.RawMes
 }
 
 func (d *decoder) reply(data []byte) (raw []byte, err error) {
+	if err := jsonsize.Check(data); err != nil {
+		return nil, err
+	}
 	data, d.places = bytes.TrimPrefix(data, []byte("\uFEFF")), map[seriesKey]int{}
 	var envelope struct {
 		Result json.RawMessage `json:"result"`
@@ -175,13 +179,17 @@ func (d *decoder) period(element json.RawMessage, key seriesKey, shift int32) (j
 	}
 	return prune(element, "Point", func(element json.RawMessage) json.RawMessage {
 		point, present, err := p.point(element)
+		if present {
+			point.Value = point.Value.Shift(shift)
+			err = point.Check()
+		}
 		if err != nil {
 			d.warn("a reading of %s in the period from %s was left out: %v", key.point, p.Interval.Start.Format(minuteLayout), err)
 		}
-		if !present {
+		if !present || err != nil {
 			return nil
 		}
-		point.Value, key.resolution = point.Value.Shift(shift), meter.ResolutionOf(point.End.Sub(point.Start))
+		key.resolution = meter.ResolutionOf(point.End.Sub(point.Start))
 		series := d.seriesOf(key)
 		if !d.keep(series, point) {
 			return nil

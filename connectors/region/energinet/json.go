@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -25,17 +27,19 @@ func rewrite(object []byte, name string, change func(json.RawMessage) (json.RawM
 	if json.Unmarshal(object, &members) != nil {
 		return nil, errors.New("it is not a whole JSON object")
 	}
-	for key, member := range members {
-		if strings.EqualFold(key, name) {
-			changed, err := change(member)
-			if changed == nil || err != nil {
-				return nil, err
-			}
-			members[key] = changed
-			return json.Marshal(members)
-		}
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(members)), func(key string) bool { return !strings.EqualFold(key, name) })
+	if len(names) > 1 { // the other would stay as it is
+		return nil, fmt.Errorf("it has %s twice", name)
 	}
-	return nil, nil
+	if len(names) == 0 {
+		return nil, nil
+	}
+	changed, err := change(members[names[0]])
+	if changed == nil || err != nil {
+		return nil, err
+	}
+	members[names[0]] = changed
+	return json.Marshal(members)
 }
 
 // prune returns an object with each element of one of its lists replaced by what change makes of it. Nil drops an element, and is returned if none is left.
