@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/busbar-energy/busbar/connectors/market/internal/reply"
 	"github.com/busbar-energy/busbar/internal/sheet"
@@ -57,6 +59,7 @@ func readCSV(text []byte) (t table, err error) {
 		return t, err
 	}
 	utc := strings.HasSuffix(spelled.Fold(file.Heading(startColumn)), "utc")
+	moments := spelled.Moments{Style: sync.OnceValue(func() spelled.Style { return dateStyle(file) })}
 	for line, err := range file.Rows() {
 		if err != nil {
 			return t, reply.At(err, "row %d", line.Number)
@@ -64,6 +67,11 @@ func readCSV(text []byte) (t table, err error) {
 		r := row{
 			place: fmt.Sprintf("row %d", line.Number), start: line.Text(startColumn), end: line.Text(endColumn), index: line.Text(indexColumn), utc: utc,
 			units: units{line.Text(currencyColumn), line.Text(priceUnit), line.Text(quantityUnit)}, cells: make(map[string]string, len(headings)),
+		}
+		for _, label := range []*string{&r.start, &r.end} {
+			if *label, err = withoutSlashes(*label, &moments); err != nil {
+				return t, reply.At(err, "%s", r.place)
+			}
 		}
 		for name, heading := range headings {
 			if r.cells[name] = line.Text(heading); r.cells[name] != "" && !word.MatchString(r.cells[name]) {
@@ -77,4 +85,28 @@ func readCSV(text []byte) (t table, err error) {
 		t.rows = append(t.rows, r)
 	}
 	return t, nil
+}
+
+// dateStyle returns what a file's dates tell about the order of day and month.
+func dateStyle(file *sheet.Table) (style spelled.Style) {
+	for line := range file.Rows() { //nolint:errcheck // the pass that reads the rows reports their errors
+		for _, column := range []string{startColumn, endColumn} {
+			date, _ := spelled.SplitClock(line.Text(column))
+			style.Learn(date)
+		}
+	}
+	return style
+}
+
+// withoutSlashes writes a time such as 31/01/2026 2:15 PM as TenneT does.
+func withoutSlashes(label string, moments *spelled.Moments) (string, error) {
+	if !strings.Contains(label, "/") {
+		return label, nil
+	}
+	m, err := moments.Read(label)
+	at := time.Unix(m.Day+m.Clock-m.Offset, 0).UTC()
+	if m.HasOffset {
+		return at.Format(time.RFC3339), err
+	}
+	return at.Format(time.DateTime), err
 }
