@@ -98,6 +98,12 @@ linters:
           deny: &later
             - pkg: github.com/busbar-energy/busbar/domain/
               desc: it comes later in the order of domain packages; subscribe to its events
+        domain-activity:
+          list-mode: lax
+          files: ["${config-path}/domain/activity/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/tenant
+          deny: *later
         domain-event:
           list-mode: lax
           files: ["${config-path}/domain/event/**", "!$test"]

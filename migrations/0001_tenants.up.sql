@@ -11,9 +11,18 @@ INSERT INTO tenants VALUES ('00000000-0000-0000-0000-000000000001', 'Installatio
 CREATE TABLE users (
     id            uuid PRIMARY KEY,
     email         text NOT NULL UNIQUE CHECK (email = lower(email)),
-    password_hash text NOT NULL,
+    password_hash text NOT NULL, -- empty for a user without a password
     operator      boolean NOT NULL,
     created_at    timestamptz NOT NULL
+);
+
+-- Who a user is at an OpenID Connect provider.
+CREATE TABLE identities (
+    issuer  text NOT NULL,
+    subject text NOT NULL,
+    user_id uuid NOT NULL REFERENCES users,
+    PRIMARY KEY (issuer, subject),
+    UNIQUE (user_id, issuer)
 );
 
 CREATE TABLE memberships (
@@ -54,6 +63,36 @@ CREATE TABLE api_keys (
     last_used_at timestamptz
 );
 CREATE INDEX api_keys_tenant ON api_keys (tenant_id);
+
+CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% on % is not allowed', TG_OP, TG_TABLE_NAME;
+END $$;
+
+-- Who changed what. An id begins with the entry's time.
+CREATE TABLE activity (
+    tenant_id  uuid NOT NULL REFERENCES tenants,
+    id         uuid NOT NULL,
+    at         timestamptz NOT NULL,
+    actor_kind text NOT NULL,
+    actor_id   uuid,
+    actor      text NOT NULL,
+    address    text NOT NULL,
+    action     text NOT NULL,
+    route      text NOT NULL,
+    record     text NOT NULL,
+    detail     text NOT NULL,
+    fields     text[] NOT NULL DEFAULT '{}',
+    PRIMARY KEY (tenant_id, id)
+);
+CREATE INDEX activity_actor ON activity (tenant_id, actor, id);
+CREATE INDEX activity_action ON activity (tenant_id, action, id);
+CREATE INDEX activity_actor_action ON activity (tenant_id, actor, action, id);
+CREATE INDEX activity_record ON activity (tenant_id, record, id) WHERE record <> '';
+CREATE TRIGGER append_only BEFORE UPDATE OR TRUNCATE ON activity
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER pruned_only BEFORE DELETE ON activity
+    FOR EACH STATEMENT WHEN (current_setting('busbar.pruning', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE throttles (
     key_hash  bytea PRIMARY KEY,

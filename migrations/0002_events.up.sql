@@ -1,7 +1,3 @@
-CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    RAISE EXCEPTION '% on % is not allowed', TG_OP, TG_TABLE_NAME;
-END $$;
 
 -- What a large event says. A small one has it in its own row, which spares a reader a look-up for each.
 CREATE TABLE event_payloads (

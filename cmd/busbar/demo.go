@@ -11,6 +11,7 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/cmd/busbar/demo"
+	"github.com/busbar-energy/busbar/connectors/sandbox/identity"
 	"github.com/busbar-energy/busbar/internal/config"
 )
 
@@ -42,6 +43,9 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	c.AllowAddress = append(c.AllowAddress, peers.Addresses()...)
 	if c.SMTP.Server == "" {
 		c.SMTP = demo.SMTP(peers.Mail)
+	}
+	if c.OIDCIssuer == "" {
+		c.OIDCIssuer, c.OIDCClientID, c.OIDCClientSecret = sandboxURL+"/"+identity.Provider, identity.ClientID, identity.ClientSecret
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	standingIn, stopSandbox := context.WithCancel(context.WithoutCancel(ctx))

@@ -15,6 +15,7 @@ import (
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/connectors/catalogue"
 	"github.com/busbar-energy/busbar/connectors/market"
+	"github.com/busbar-energy/busbar/domain/activity"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/invoice"
@@ -64,6 +65,10 @@ func (c *importCommand) Run(ctx context.Context) error {
 			if err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
+		}
+		if whole := len(c.Files) - len(errs); whole > 0 {
+			entry := activity.Entry{Action: "Import files", Detail: fmt.Sprintf("%d of %d, as %s", whole, len(c.Files), c.As)}
+			errs = append(errs, recordCommand(ctx, db, entry, t.ID))
 		}
 		return errors.Join(errs...)
 	})

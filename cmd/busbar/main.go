@@ -17,6 +17,7 @@ type commands struct {
 	Sandbox       sandboxCommand       `cmd:"" help:"Run the stand-ins for outside systems alone."`
 	Inspect       inspectCommand       `cmd:"" help:"Decode a payload and print it as JSON."`
 	Import        importCommand        `cmd:"" help:"Decode files and store them."`
+	CreateKey     createKeyCommand     `cmd:"" help:"Create an API key and print it."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new random password and end their sessions."`
 	RotateKey     rotateKeyCommand     `cmd:"" help:"Encrypt all credentials with a new key."`
 	Backup        backupCommand        `cmd:"" help:"Write a snapshot of the database to a file, also while Busbar runs."`

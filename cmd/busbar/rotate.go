@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/busbar-energy/busbar/domain/activity"
 	"github.com/busbar-energy/busbar/domain/connection"
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 )
@@ -48,6 +50,7 @@ func (c *rotateKeyCommand) Run(ctx context.Context) error {
 		}
 		if err == nil {
 			fmt.Printf("Encrypted %d credentials with the new key. Restart every Busbar process with it, and back it up.\n", count)
+			err = recordCommand(ctx, db, activity.Entry{Action: "Rotate the encryption key"}, tenant.Installation)
 		}
 		return err
 	})

@@ -62,6 +62,7 @@ func serve(ctx context.Context, settings config.Server, sandboxURL string, check
 		}
 		defer func() { _ = options.MetricsListener.Close() }() // likewise
 	}
+	options.Access = settings.Access
 	if sandboxURL != "" {
 		if options.SandboxURL, err = url.Parse(sandboxURL); err != nil {
 			return err

@@ -108,6 +108,11 @@ func TestServeFromSetUpToLostPassword(t *testing.T) {
 	user.Get("/").Want(303)
 	words := strings.Fields(stdout)
 	user.Form("/sign-in", "email", "admin@alpha.example", "password", words[len(words)-1]).Want(303)
+	stdout, _, code = run(t, append([]string{"create-key", "Set-up script"}, storage...)...)
+	require.Zero(t, code)
+	user.Header.Set("Authorization", "Bearer "+strings.TrimSpace(stdout))
+	require.Contains(t, user.Get("/v1/tenants").Want(200).Body, "Alpha")
+	require.Regexp(t, `"actorKind":"command"[^}]*"Create an API key".*"actorKind":"command"[^}]*"Reset a password"`, user.Get("/v1/activity").Want(200).Body)
 	require.Zero(t, first.stop(os.Interrupt))
 
 	oldKey, err := os.ReadFile(keyPath(storage[3]))

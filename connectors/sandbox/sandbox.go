@@ -19,6 +19,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/sandbox/enedis"
 	"github.com/busbar-energy/busbar/connectors/sandbox/energinet"
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
+	"github.com/busbar-energy/busbar/connectors/sandbox/identity"
 	"github.com/busbar-energy/busbar/connectors/sandbox/market"
 	"github.com/busbar-energy/busbar/connectors/sandbox/receiver"
 	"github.com/busbar-energy/busbar/connectors/sandbox/supplier"
@@ -121,6 +122,7 @@ func New(opts Options) (*Sandbox, error) {
 	for _, each := range s.Suppliers.All() {
 		s.mount(each.ID, each.Title, each)
 	}
+	s.mount(identity.Provider, "OpenID Connect provider", identity.New(opts.Now))
 	s.mount(receiver.Provider, "Webhook receiver", &s.Receiver)
 	s.mount(dexma.Provider, "DEXMA", &s.DEXMA)
 	return s, nil

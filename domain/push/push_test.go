@@ -253,7 +253,8 @@ func TestKeys(t *testing.T) {
 	gateway.Get("/v1/meters").Want(http.StatusForbidden)
 	keys, err := s.Tenants.Keys(t.Context(), s.A.ID)
 	require.NoError(t, err)
-	require.NoError(t, s.Tenants.RevokeKey(t.Context(), s.A.ID, keys[0].ID))
+	_, err = s.Tenants.RevokeKey(t.Context(), s.A.ID, keys[0].ID)
+	require.NoError(t, err)
 	gateway.Send(http.MethodPost, "/trends", "[]").Want(http.StatusUnauthorized)
 }
 

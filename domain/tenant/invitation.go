@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun"
 
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -26,30 +27,61 @@ type Invitation struct {
 
 	TenantName string `bun:",scanonly"`
 	UserExists bool   `bun:",scanonly"`
+	Token      string `bun:"-"` // only of an invitation that was just made
+}
+
+// URL returns the link of an invitation that was just made, else "".
+func (inv Invitation) URL(publicURL string) string {
+	if inv.Token == "" {
+		return ""
+	}
+	return publicURL + "/invitations/" + inv.Token
 }
 
 // Invite returns the token of a link that lets its holder join under this
 // address. It replaces an earlier invitation of the same address.
 func (s *Service) Invite(ctx context.Context, t ID, email string, role Role) (string, error) {
+	inv, err := s.inviteMember(ctx, s.db, t, email, role)
+	return inv.Token, err
+}
+
+// InviteOnce is Invite for a script that may run again: an address that is a member, or has an open invitation, is a Conflict.
+func (s *Service) InviteOnce(ctx context.Context, t ID, email string, role Role) (Invitation, error) {
+	var member, invited bool
+	err := s.db.NewRaw(`
+		SELECT EXISTS (SELECT FROM memberships m JOIN users u ON u.id = m.user_id WHERE m.tenant_id = ?0 AND u.email = ?1),
+		EXISTS (SELECT FROM invitations WHERE tenant_id = ?0 AND email = ?1 AND expires_at > ?2)`, t, normalEmail(email), s.now()).Scan(ctx, &member, &invited)
+	switch {
+	case err != nil:
+		return Invitation{}, err
+	case member:
+		return Invitation{}, fault.OnField(fault.Conflict, "email", "this address is a member already")
+	case invited:
+		return Invitation{}, fault.OnField(fault.Conflict, "email", "this address has an open invitation; withdraw it to get a new link")
+	}
+	return s.inviteMember(ctx, s.db, t, email, role)
+}
+
+func (s *Service) inviteMember(ctx context.Context, db bun.IDB, t ID, email string, role Role) (Invitation, error) {
 	email = normalEmail(email)
 	var checks fault.Checks
 	checkEmail(&checks, email)
 	role.check(&checks)
 	if err := checks.Err(); err != nil {
-		return "", err
+		return Invitation{}, err
 	}
-	return s.invite(ctx, Invitation{TenantID: t, Email: email, Role: role})
+	return s.invite(ctx, db, Invitation{TenantID: t, Email: email, Role: role})
 }
 
-func (s *Service) invite(ctx context.Context, inv Invitation) (string, error) {
-	token := secret.NewToken()
-	inv.ID, inv.TokenHash, inv.ExpiresAt = postgres.NewID(), secret.Hash(token), s.now().Add(invitationLifetime)
-	_, err := s.db.NewInsert().Model(&inv).On("CONFLICT (tenant_id, email) DO UPDATE").
-		Set("token_hash = excluded.token_hash, role = excluded.role, expires_at = excluded.expires_at").Exec(ctx)
+func (s *Service) invite(ctx context.Context, db bun.IDB, inv Invitation) (Invitation, error) {
+	inv.Token = secret.NewToken()
+	inv.ID, inv.TokenHash, inv.ExpiresAt = postgres.NewID(), secret.Hash(inv.Token), s.now().Add(invitationLifetime)
+	_, err := db.NewInsert().Model(&inv).On("CONFLICT (tenant_id, email) DO UPDATE").
+		Set("id = excluded.id, token_hash = excluded.token_hash, role = excluded.role, expires_at = excluded.expires_at").Exec(ctx)
 	if err != nil {
-		return "", fmt.Errorf("store an invitation: %w", err)
+		return Invitation{}, fmt.Errorf("store an invitation: %w", err)
 	}
-	return token, nil
+	return inv, nil
 }
 
 // Invitations returns the tenant's open invitations.
@@ -59,8 +91,9 @@ func (s *Service) Invitations(ctx context.Context, t ID) (open []Invitation, err
 }
 
 // Withdraw ends an open invitation.
-func (s *Service) Withdraw(ctx context.Context, t ID, id uuid.UUID) error {
-	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, "DELETE FROM invitations WHERE tenant_id = ? AND id = ?", t, id)), "invitation")
+func (s *Service) Withdraw(ctx context.Context, t ID, id uuid.UUID) (inv Invitation, err error) {
+	err = s.db.NewRaw("DELETE FROM invitations WHERE tenant_id = ? AND id = ? RETURNING *", t, id).Scan(ctx, &inv)
+	return inv, postgres.Found(err, "invitation")
 }
 
 // Invitation returns the open invitation of a token.
@@ -75,6 +108,9 @@ func (s *Service) Invitation(ctx context.Context, token string) (inv Invitation,
 // Accept uses up an invitation and returns the token of a session in its
 // tenant. A new user chooses the password; one who exists must know it.
 func (s *Service) Accept(ctx context.Context, token, password, ip string) (string, error) {
+	if s.Ways.NoPasswords {
+		return "", errNoPasswords
+	}
 	inv, err := s.Invitation(ctx, token)
 	if err != nil {
 		return "", err

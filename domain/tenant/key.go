@@ -26,7 +26,7 @@ const (
 	PushOnly  Access = "push-only" // it can push readings and look up what became of them
 )
 
-// Key is an API key, without its secret.
+// Key is an API key.
 type Key struct {
 	bun.BaseModel `bun:"table:api_keys"`
 
@@ -38,25 +38,40 @@ type Key struct {
 	TokenHash  []byte
 	CreatedAt  time.Time
 	LastUsedAt time.Time `bun:",nullzero"` // to the minute
+
+	Token string `bun:"-"` // only of a key that was just made
 }
+
+// Label names a key so that it can be told from others of its name.
+func (k Key) Label() string { return k.Name + " (" + k.Hint + "…)" }
 
 // CreateKey returns the token of a new key. It cannot be shown again.
 func (s *Service) CreateKey(ctx context.Context, t ID, name string, access Access) (string, error) {
+	key, err := s.IssueKey(ctx, t, name, access)
+	return key.Token, err
+}
+
+// IssueKey is CreateKey for a caller that needs the whole key.
+func (s *Service) IssueKey(ctx context.Context, t ID, name string, access Access) (Key, error) {
+	return s.issueKey(ctx, s.db, t, name, access)
+}
+
+func (s *Service) issueKey(ctx context.Context, db bun.IDB, t ID, name string, access Access) (Key, error) {
 	var checks fault.Checks
 	checks.Text("name", name, 100)
 	checks.Require(access == ReadOnly || access == ReadWrite || access == PushOnly, "access", "must be read-only, read-write or push-only")
 	if err := checks.Err(); err != nil {
-		return "", err
+		return Key{}, err
 	}
 	token := "bb_" + secret.NewToken() + secret.NewToken()[:6]
 	key := Key{
 		ID: postgres.NewID(), TenantID: t, Name: strings.TrimSpace(name), Access: access,
-		Hint: token[:9], TokenHash: secret.Hash(token), CreatedAt: s.now(),
+		Hint: token[:9], TokenHash: secret.Hash(token), CreatedAt: s.now(), Token: token,
 	}
-	if _, err := s.db.NewInsert().Model(&key).Exec(ctx); err != nil {
-		return "", fmt.Errorf("store an API key: %w", err)
+	if _, err := db.NewInsert().Model(&key).Exec(ctx); err != nil {
+		return Key{}, fmt.Errorf("store an API key: %w", err)
 	}
-	return token, nil
+	return key, nil
 }
 
 // Keys returns the tenant's keys, newest first.
@@ -66,8 +81,9 @@ func (s *Service) Keys(ctx context.Context, t ID) (keys []Key, err error) {
 }
 
 // RevokeKey ends a key at once.
-func (s *Service) RevokeKey(ctx context.Context, t ID, id uuid.UUID) error {
-	return postgres.Found(postgres.Touched(s.db.ExecContext(ctx, "DELETE FROM api_keys WHERE tenant_id = ? AND id = ?", t, id)), "API key")
+func (s *Service) RevokeKey(ctx context.Context, t ID, id uuid.UUID) (key Key, err error) {
+	err = s.db.NewRaw("DELETE FROM api_keys WHERE tenant_id = ? AND id = ? RETURNING *", t, id).Scan(ctx, &key)
+	return key, postgres.Found(err, "API key")
 }
 
 // Authenticate returns the key of a token, or an Unauthenticated fault.

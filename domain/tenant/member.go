@@ -54,27 +54,28 @@ func join(ctx context.Context, tx *postgres.Tx, t ID, user uuid.UUID, role Role)
 }
 
 // SetRole changes a member's role. The last admin cannot step down.
-func (s *Service) SetRole(ctx context.Context, t ID, user uuid.UUID, role Role) error {
+func (s *Service) SetRole(ctx context.Context, t ID, user uuid.UUID, role Role) (Membership, error) {
 	var checks fault.Checks
 	role.check(&checks)
 	if err := checks.Err(); err != nil {
-		return err
+		return Membership{}, err
 	}
 	return s.changeMember(ctx, t, "UPDATE memberships SET role = ?2 WHERE tenant_id = ?0 AND user_id = ?1", t, user, role)
 }
 
 // RemoveMember takes a user out of a tenant, with effect on their next request. The last admin cannot leave.
-func (s *Service) RemoveMember(ctx context.Context, t ID, user uuid.UUID) error {
+func (s *Service) RemoveMember(ctx context.Context, t ID, user uuid.UUID) (Membership, error) {
 	return s.changeMember(ctx, t, "DELETE FROM memberships WHERE tenant_id = ? AND user_id = ?", t, user)
 }
 
-func (s *Service) changeMember(ctx context.Context, t ID, query string, args ...any) error {
-	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+func (s *Service) changeMember(ctx context.Context, t ID, query string, args ...any) (m Membership, err error) {
+	query += " RETURNING *, (SELECT email FROM users WHERE id = user_id)"
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		// Without the lock, two admins could each remove the other.
 		if _, err := tx.ExecContext(ctx, "SELECT FROM tenants WHERE id = ? FOR NO KEY UPDATE", t); err != nil {
 			return err
 		}
-		if err := postgres.Found(postgres.Touched(tx.ExecContext(ctx, query, args...)), "user"); err != nil {
+		if err := postgres.Found(tx.NewRaw(query, args...).Scan(ctx, &m), "user"); err != nil {
 			return err
 		}
 		left, err := tx.NewSelect().Table("memberships").Where("tenant_id = ? AND role = ?", t, Admin).Exists(ctx)
@@ -83,4 +84,5 @@ func (s *Service) changeMember(ctx context.Context, t ID, query string, args ...
 		}
 		return err
 	})
+	return m, err
 }

@@ -20,6 +20,8 @@ const MinPasswordLength = 12
 
 const guessWindow = 15 * time.Minute
 
+var errNoPasswords = fault.New(fault.Forbidden, "passwords are turned off; use single sign-on")
+
 // hashing bounds the memory that a burst of sign-ins can take.
 var hashing = make(chan struct{}, 4)
 
@@ -50,8 +52,11 @@ func checkPassword(checks *fault.Checks, password string) {
 // limit is per network address, so that a stranger cannot easily lock a user out.
 // Counts belong to one password, so a reset ends a lock-out.
 func (s *Service) verify(ctx context.Context, email, password, ip string) (User, error) {
+	if s.Ways.NoPasswords {
+		return User{}, errNoPasswords
+	}
 	u, err := s.userByEmail(ctx, email)
-	if fault.KindOf(err) == fault.NotFound {
+	if fault.KindOf(err) == fault.NotFound || err == nil && u.PasswordHash == "" {
 		u.PasswordHash, err = decoyHash()
 	}
 	if err != nil {
@@ -64,12 +69,8 @@ func (s *Service) verify(ctx context.Context, email, password, ip string) (User,
 		{Key: "guess " + account, Max: 50, Window: guessWindow},
 	}
 	for _, limit := range limits {
-		wait, err := limit.Take(ctx, s.db, s.now())
-		if err != nil {
+		if err := s.take(ctx, limit); err != nil {
 			return User{}, err
-		}
-		if wait > 0 {
-			return User{}, fault.New(fault.Throttled, "too many attempts; try again in %.0f min", math.Ceil(wait.Minutes()))
 		}
 	}
 	if !passwordMatches(password, u.PasswordHash) {
@@ -81,6 +82,14 @@ func (s *Service) verify(ctx context.Context, email, password, ip string) (User,
 		}
 	}
 	return u, nil
+}
+
+func (s *Service) take(ctx context.Context, limit throttle.Limit) error {
+	wait, err := limit.Take(ctx, s.db, s.now())
+	if err == nil && wait > 0 {
+		return fault.New(fault.Throttled, "too many attempts; try again in %.0f min", math.Ceil(wait.Minutes()))
+	}
+	return err
 }
 
 // ChangePassword ends all of the user's sessions and returns the token of a new one.
@@ -99,13 +108,16 @@ func (s *Service) ChangePassword(ctx context.Context, session Session, current, 
 }
 
 // ResetPassword gives the user a random password, which it returns, and ends all their sessions.
+// It also frees the account from its identities, so that the next single sign-on binds one anew.
 func (s *Service) ResetPassword(ctx context.Context, email string) (string, error) {
 	u, err := s.userByEmail(ctx, email)
 	if err != nil {
 		return "", err
 	}
 	password := secret.NewToken()
-	_, err = s.setPassword(ctx, u, password)
+	if _, err = s.db.ExecContext(ctx, "DELETE FROM identities WHERE user_id = ?", u.ID); err == nil {
+		_, err = s.setPassword(ctx, u, password)
+	}
 	return password, err
 }
 
@@ -115,11 +127,14 @@ func (s *Service) setPassword(ctx context.Context, u User, password string) (Use
 		return User{}, err
 	}
 	u.PasswordHash = changed.PasswordHash
-	return u, s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if _, err := tx.NewUpdate().Model(&u).Column("password_hash").WherePK().Exec(ctx); err != nil {
-			return fmt.Errorf("store a password: %w", err)
-		}
-		_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE user_id = ?", u.ID)
-		return err
-	})
+	return u, s.db.InTx(ctx, func(tx *postgres.Tx) error { return storePassword(ctx, tx, u) })
+}
+
+// storePassword also ends the user's sessions.
+func storePassword(ctx context.Context, tx *postgres.Tx, u User) error {
+	if _, err := tx.NewUpdate().Model(&u).Column("password_hash").WherePK().Exec(ctx); err != nil {
+		return fmt.Errorf("store a password: %w", err)
+	}
+	_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE user_id = ?", u.ID)
+	return err
 }

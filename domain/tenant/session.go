@@ -22,9 +22,31 @@ var errSignedOut = fault.New(fault.Unauthenticated, "please sign in")
 // Session is a signed-in user.
 type Session struct {
 	User        User
+	HasPassword bool
 	Memberships []Membership
 	// Membership is the tenant they are working in; zero if they belong to none.
 	Membership
+}
+
+// Places returns where what happens to the account is of concern: the installation, and the user's tenants.
+func (s Session) Places() []ID {
+	places := []ID{Installation}
+	for _, m := range s.Memberships {
+		if m.TenantID != Installation {
+			places = append(places, m.TenantID)
+		}
+	}
+	return places
+}
+
+// Account returns the user of an address and their memberships, without signing them in; both are zero for an unknown one.
+func (s *Service) Account(ctx context.Context, email string) (account Session, err error) {
+	if account.User, err = s.userByEmail(ctx, email); fault.KindOf(err) == fault.NotFound {
+		return Session{}, nil
+	} else if err == nil {
+		account.Memberships, err = s.memberships(ctx, "m.user_id = ?", account.User.ID)
+	}
+	return account, err
 }
 
 // SignIn returns the token of a new session. Wrong credentials are Invalid, and too many of them Throttled.
@@ -54,8 +76,8 @@ func (s *Service) Session(ctx context.Context, token string) (Session, error) {
 	var chosen ID
 	u := &session.User
 	err := s.db.NewRaw(`
-		SELECT u.id, u.email, u.operator, s.tenant_id FROM sessions s JOIN users u ON u.id = s.user_id
-		WHERE s.token_hash = ? AND s.expires_at > ?`, secret.Hash(token), s.now()).Scan(ctx, &u.ID, &u.Email, &u.Operator, &chosen)
+		SELECT u.id, u.email, u.operator, u.password_hash <> '', s.tenant_id FROM sessions s JOIN users u ON u.id = s.user_id
+		WHERE s.token_hash = ? AND s.expires_at > ?`, secret.Hash(token), s.now()).Scan(ctx, &u.ID, &u.Email, &u.Operator, &session.HasPassword, &chosen)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Session{}, errSignedOut
 	}

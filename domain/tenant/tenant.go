@@ -34,6 +34,8 @@ type Tenant struct {
 
 // Service is the way to tenants, users and keys.
 type Service struct {
+	Ways Ways // set before the first request
+
 	db  *postgres.DB
 	now func() time.Time
 }
@@ -44,13 +46,30 @@ func NewService(db *postgres.DB, now func() time.Time) *Service { return &Servic
 // Create adds a tenant with the given user as its admin. Names are unique, whatever their letter case.
 func (s *Service) Create(ctx context.Context, name string, admin uuid.UUID) (t Tenant, err error) {
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		t, err = s.create(ctx, tx, name, admin)
-		return err
+		if t, err = s.create(ctx, tx, name); err != nil {
+			return err
+		}
+		return join(ctx, tx, t.ID, admin, Admin)
 	})
 	return t, err
 }
 
-func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string, admin uuid.UUID) (Tenant, error) {
+// Provision adds a tenant with a read-write key, and an invitation for its first admin.
+func (s *Service) Provision(ctx context.Context, name, email string) (t Tenant, key Key, inv Invitation, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if t, err = s.create(ctx, tx, name); err != nil {
+			return err
+		}
+		if key, err = s.issueKey(ctx, tx, t.ID, "First key", ReadWrite); err != nil {
+			return err
+		}
+		inv, err = s.inviteMember(ctx, tx, t.ID, email, Admin)
+		return err
+	})
+	return t, key, inv, err
+}
+
+func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string) (Tenant, error) {
 	t := Tenant{ID: postgres.NewID(), Name: strings.TrimSpace(name), CreatedAt: s.now()}
 	var checks fault.Checks
 	checks.Text("name", t.Name, 100)
@@ -62,7 +81,7 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string, admi
 	} else if err != nil {
 		return Tenant{}, fmt.Errorf("create a tenant: %w", err)
 	}
-	return t, join(ctx, tx, t.ID, admin, Admin)
+	return t, nil
 }
 
 // Get returns a tenant.

@@ -17,7 +17,7 @@ import (
 type User struct {
 	ID           uuid.UUID `bun:",pk"`
 	Email        string
-	PasswordHash string
+	PasswordHash string // empty for a user without a password
 	// Operator lets the user run the installation. It gives no access to a tenant's data.
 	Operator  bool
 	CreatedAt time.Time
@@ -37,14 +37,16 @@ func (s *Service) userByEmail(ctx context.Context, email string) (u User, err er
 	return u, postgres.Found(err, "user")
 }
 
-// newUser checks the input and hashes the password; it stores nothing.
+// newUser checks the input and hashes the password, unless those are off; it stores nothing.
 func (s *Service) newUser(email, password string) (User, error) {
 	u := User{ID: postgres.NewID(), Email: normalEmail(email), CreatedAt: s.now()}
 	var checks fault.Checks
 	checkEmail(&checks, u.Email)
-	checkPassword(&checks, password)
+	if !s.Ways.NoPasswords {
+		checkPassword(&checks, password)
+	}
 	err := checks.Err()
-	if err == nil {
+	if err == nil && !s.Ways.NoPasswords {
 		u.PasswordHash, err = hashPassword(password)
 	}
 	return u, err
@@ -57,8 +59,8 @@ func (s *Service) Users(ctx context.Context) (all []User, err error) {
 }
 
 // SetOperator gives or takes the operator role. The last operator keeps it.
-func (s *Service) SetOperator(ctx context.Context, user uuid.UUID, operator bool) error {
-	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
+func (s *Service) SetOperator(ctx context.Context, user uuid.UUID, operator bool) (u User, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		var others []uuid.UUID
 		if err := tx.NewRaw("SELECT id FROM users WHERE operator ORDER BY id FOR NO KEY UPDATE").Scan(ctx, &others); err != nil {
 			return fmt.Errorf("lock the operators: %w", err)
@@ -66,6 +68,7 @@ func (s *Service) SetOperator(ctx context.Context, user uuid.UUID, operator bool
 		if !operator && len(others) == 1 && others[0] == user {
 			return fault.New(fault.Conflict, "the installation needs at least one operator")
 		}
-		return postgres.Found(postgres.Touched(tx.ExecContext(ctx, "UPDATE users SET operator = ? WHERE id = ?", operator, user)), "user")
+		return postgres.Found(tx.NewRaw("UPDATE users SET operator = ? WHERE id = ? RETURNING *", operator, user).Scan(ctx, &u), "user")
 	})
+	return u, err
 }

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 
@@ -27,7 +28,8 @@ func (s *Site) Users() {
 		if err != nil {
 			return show(r, "", err)
 		}
-		return show(r, s.publicURL+"/invitations/"+token, nil)
+		r.note().Detail = strings.ToLower(strings.TrimSpace(r.FormValue("email")))
+		return show(r, tenant.Invitation{Token: token}.URL(s.publicURL), nil)
 	})
 	// After a change to their own membership, an admin may no longer see the list.
 	after := func(r *request) string {
@@ -37,13 +39,19 @@ func (s *Site) Users() {
 		return "/users"
 	}
 	s.route(admins, "POST /users/:id/role", func(r *request) error {
-		return r.finish(s.tenants.SetRole(r.ctx, r.tenant, r.id(), tenant.Role(r.FormValue("role"))), after(r), "The role is changed.")
+		m, err := s.tenants.SetRole(r.ctx, r.tenant, r.id(), tenant.Role(r.FormValue("role")))
+		r.note().Detail = m.Email
+		return r.finish(err, after(r), "The role is changed.")
 	})
 	s.route(admins, "POST /users/:id/remove", func(r *request) error {
-		return r.finish(s.tenants.RemoveMember(r.ctx, r.tenant, r.id()), after(r), "The user is removed.")
+		m, err := s.tenants.RemoveMember(r.ctx, r.tenant, r.id())
+		r.note().Detail = m.Email
+		return r.finish(err, after(r), "The user is removed.")
 	})
 	s.route(admins, "POST /users/invitations/:id/withdraw", func(r *request) error {
-		return r.finish(s.tenants.Withdraw(r.ctx, r.tenant, r.id()), "/users", "The invitation is withdrawn.")
+		inv, err := s.tenants.Withdraw(r.ctx, r.tenant, r.id())
+		r.note().Detail = inv.Email
+		return r.finish(err, "/users", "The invitation is withdrawn.")
 	})
 }
 
@@ -57,11 +65,14 @@ func (s *Site) Keys() {
 	}
 	s.route(editors, "GET /keys", func(r *request) error { return show(r, "", nil) })
 	s.route(editors, "POST /keys", func(r *request) error {
-		token, err := s.tenants.CreateKey(r.ctx, r.tenant, r.FormValue("name"), tenant.Access(r.FormValue("access")))
-		return show(r, token, err)
+		key, err := s.tenants.IssueKey(r.ctx, r.tenant, r.FormValue("name"), tenant.Access(r.FormValue("access")))
+		r.note().Record, r.note().Detail = key.ID.String(), key.Label()
+		return show(r, key.Token, err)
 	})
 	s.route(editors, "POST /keys/:id/revoke", func(r *request) error {
-		return r.finish(s.tenants.RevokeKey(r.ctx, r.tenant, r.id()), "/keys", "The key is revoked.")
+		key, err := s.tenants.RevokeKey(r.ctx, r.tenant, r.id())
+		r.note().Detail = key.Label()
+		return r.finish(err, "/keys", "The key is revoked.")
 	})
 }
 
@@ -83,6 +94,8 @@ func (s *Site) Tenants() {
 		if err != nil {
 			return show(r, err)
 		}
+		note := r.note()
+		note.Tenants, note.Record, note.Detail = append(note.Tenants, t.ID), t.ID.String(), t.Name
 		return r.finish(s.tenants.Switch(r.ctx, r.token(), t.ID), "/", "You are now working in the new tenant.")
 	})
 	s.route(operators, "POST /operators/:id", func(r *request) error {
@@ -90,6 +103,8 @@ func (s *Site) Tenants() {
 		if r.id() == r.session.User.ID {
 			to = "/account"
 		}
-		return r.finish(s.tenants.SetOperator(r.ctx, r.id(), r.FormValue("operator") == "true"), to, "The role is changed.")
+		u, err := s.tenants.SetOperator(r.ctx, r.id(), r.FormValue("operator") == "true")
+		r.note().Detail = u.Email
+		return r.finish(err, to, "The role is changed.")
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/views/page"
 )
@@ -35,6 +36,7 @@ func (s *Site) Approvals(permissions *permission.Service) {
 		}
 		verdicts, err := permissions.ReviewAll(r.ctx, r.reviewer(), ids, decision == "approve")
 		left := slices.DeleteFunc(verdicts, func(v permission.Verdict) bool { return v.Problem == "" })
+		web.UnchangedIf(r.ctx, len(left) == len(ids))
 		message := fmt.Sprintf("%d of %d %s.", len(ids)-len(left), len(ids), done)
 		if len(left) > 0 {
 			message += " " + page.Sentence(left[0].Problem)

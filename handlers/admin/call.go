@@ -19,6 +19,7 @@ func (s *Site) Calls(connections *connection.Service, permissions *permission.Se
 	})
 	s.route(editors, "POST /calls/retry", func(r *request) error {
 		count, err := permissions.RetryFailures(r.ctx, r.tenant)
+		web.UnchangedIf(r.ctx, count == 0)
 		return r.finish(err, "/calls", map[bool]string{true: "Nothing is waiting for another try.", false: "Busbar is trying all failed work again."}[count == 0])
 	})
 	s.route(editors, "POST /calls/retention", func(r *request) error {

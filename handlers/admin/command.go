@@ -42,6 +42,7 @@ func (s *Site) Commands(permissions *permission.Service) {
 		}
 		commands, err := permissions.SubmitAll(r.ctx, r.tenant, enteredOrder(r), ids)
 		taken := slices.DeleteFunc(commands, func(c permission.Command) bool { return c.Refused() })
+		web.UnchangedIf(r.ctx, len(taken) == 0)
 		return r.finish(err, "/commands", fmt.Sprintf("%d of %d went ahead. Each result is listed below.", len(taken), len(ids)))
 	})
 }

@@ -163,6 +163,7 @@ func (p connectionPages) create(r *request) error {
 		return r.refuse(connectionForm(v, "/connections"), err)
 	}
 	if c.NewSecret != "" {
+		r.note().Record = c.ID.String()
 		return r.show(page.SigningSecret(c, false))
 	}
 	if v.Provider.Category == connection.Grid && r.tenant != tenant.Installation {

@@ -51,6 +51,7 @@ func (s *Site) DeadLetters(deliveries *delivery.Service) {
 			back := "/dead-letters?" + url.Values{"destination": {values.Get("destination")}, "cause": {filter.Cause}}.Encode()
 			if values.Get("scope") != "all" {
 				if !values.Has("ids") {
+					web.UnchangedIf(r.ctx, true)
 					return r.done(back, "Tick the dead letters first.")
 				}
 				for _, id := range values["ids"] {
@@ -58,6 +59,7 @@ func (s *Site) DeadLetters(deliveries *delivery.Service) {
 				}
 			}
 			n, err := settle(r.ctx, r.tenant, filter)
+			web.UnchangedIf(r.ctx, n == 0)
 			return r.finish(err, back, fmt.Sprintf("Dead letters %s: %d.", outcome, n))
 		})
 	}

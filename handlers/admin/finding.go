@@ -155,5 +155,6 @@ func (p findingPages) settleTicked(r *request) error {
 	if err != nil {
 		return r.refuse(p.list(r), err)
 	}
+	web.UnchangedIf(r.ctx, len(settled) == 0)
 	return r.done("/findings?"+r.Request().URL.Query().Encode(), fmt.Sprintf("Marked %d of %d as %s.", len(settled), len(ids), status))
 }

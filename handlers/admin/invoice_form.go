@@ -68,6 +68,7 @@ func (p invoicePages) submit(r *request) error {
 	typed := toType(inv.Document)
 	typed.take(r.form(nil).Values)
 	if command := r.FormValue("rows"); command != "" {
+		web.UnchangedIf(r.ctx, len(files) == 0)
 		typed.editRows(command)
 	} else if refusal == nil {
 		var o invoice.Outcome

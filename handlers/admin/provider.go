@@ -10,6 +10,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/price"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/views/kit"
 	"github.com/busbar-energy/busbar/views/page"
 )
@@ -31,6 +32,7 @@ func (s *Site) Providers(connections *connection.Service, prices *price.Service,
 			}
 			return r.done("/providers/"+saved.ID, "The provider is saved.")
 		}
+		web.UnchangedIf(r.ctx, true)
 		p, err := connections.Parse(r.FormValue("definition"))
 		if reply := r.FormValue("reply"); err == nil && strings.TrimSpace(reply) != "" {
 			if p.Invoices != nil {

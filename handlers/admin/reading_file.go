@@ -61,6 +61,7 @@ func (s *Site) ReadingFiles(meters *meter.Service, decoders meter.Decoders, tabl
 			} else if len(upload.File["file"]) == 1 && result.Series == nil {
 				return r.done("/meters/imports/"+result.Upload.String(), "")
 			}
+			r.note().Always = r.note().Always || err == nil // another file may fail
 			results = append(results, result)
 		}
 		component, err := overview(r, results)(r.form(nil))
@@ -114,6 +115,7 @@ func (s *Site) readingUpload(tables *readingfile.Service) {
 		if u, err = tables.Answer(r.ctx, r.tenant, u.ID, answers, r.FormValue("action") == "import", r.FormValue("name")); err != nil {
 			return r.refuse(detail(r), err)
 		}
+		web.UnchangedIf(r.ctx, u.Status == readingfile.Draft)
 		to := "/meters/imports/" + u.ID.String()
 		if name := r.FormValue("name"); name != "" && u.Status == readingfile.Draft {
 			to += "?name=" + url.QueryEscape(name)

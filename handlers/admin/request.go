@@ -53,6 +53,7 @@ func (r *request) show(component templ.Component) error {
 
 // done redirects after a change, with a message for the next page.
 func (r *request) done(to, message string) error {
+	r.noteCreated(to)
 	if message != "" {
 		r.cookie.AddFlash(message)
 	}

@@ -57,6 +57,7 @@ var menu = []struct {
 		{members, "Connect button", "/button", kit.IconPlug},
 		{admins, "Logo", "/brand", kit.IconBuilding},
 		{editors, "API keys", "/keys", kit.IconKey},
+		{editors, "Activity", "/activity", kit.IconClock},
 		{users, "API", "/api-docs", kit.IconBook},
 	}},
 	{"Installation", []menuItem{

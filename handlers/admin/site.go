@@ -82,6 +82,7 @@ func (s *Site) route(who audience, pattern string, handle func(*request) error) 
 			if from := r.FormValue("tenant"); from != "" && who >= readers && who <= admins && from != r.tenant.String() {
 				return fault.New(fault.Conflict, "you have switched tenant since this page was opened, so nothing was changed")
 			}
+			r.noteForm(who)
 		}
 		return handle(r)
 	})

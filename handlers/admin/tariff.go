@@ -96,11 +96,14 @@ func (p tariffPages) form(r *request) formPage {
 func (p tariffPages) save(r *request) error {
 	form := r.form(nil)
 	if form.Values.Has("more") {
+		web.UnchangedIf(r.ctx, true)
 		return r.respond(p.form(r), form, nil)
 	}
 	spec, err := typedTariff(form.Values)
 	if err == nil {
-		_, err = p.costs.SaveTariff(r.ctx, r.tenant, r.id(), spec)
+		var saved cost.Tariff
+		saved, err = p.costs.SaveTariff(r.ctx, r.tenant, r.id(), spec)
+		r.note().Record = saved.ID.String()
 	}
 	if err != nil {
 		return r.refuse(p.form(r), err)

@@ -26,6 +26,8 @@ type API struct {
 	huma huma.API
 	log  *slog.Logger
 	keys keys
+	// manages is set for routes that show or change who has access, which even for a GET need a read-write key.
+	manages bool
 }
 
 // keys says whose API keys may use a route.
@@ -40,6 +42,12 @@ const (
 // only returns an API whose routes refuse other keys.
 func (a API) only(k keys) *API {
 	a.keys = k
+	return &a
+}
+
+// managing returns an API whose routes refuse a read-only key, as their pages do a viewer.
+func (a API) managing() *API {
+	a.manages = true
 	return &a
 }
 
@@ -105,6 +113,7 @@ func Authenticate(tenants *tenant.Service) echo.MiddlewareFunc {
 			case req.Method != http.MethodGet && key.Access == tenant.ReadOnly:
 				return errReadOnly
 			}
+			noteKeyUse(c, key)
 			c.SetRequest(req.WithContext(context.WithValue(req.Context(), keyInContext{}, key)))
 			return next(c)
 		}
@@ -143,12 +152,16 @@ func register[In, Out any](a *API, op huma.Operation, handle func(context.Contex
 		var out *Out
 		t := TenantOf(ctx)
 		err := a.keys.check(t)
+		if err == nil && a.manages && keyOf(ctx).Access != tenant.ReadWrite {
+			err = errReadOnly
+		}
 		if err == nil {
 			out, err = handle(ctx, t, in)
 		}
 		if err != nil {
 			return nil, document(web.Explain(ctx, a.log, err))
 		}
+		noteReply(ctx, op.Summary, out)
 		return out, nil
 	})
 }

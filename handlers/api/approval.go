@@ -2,10 +2,12 @@ package api
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -43,6 +45,7 @@ func (a *API) Approvals(permissions *permission.Service) {
 	})
 	route(a, tag, "POST /approvals", "Approve or refuse many permissions", func(ctx context.Context, t tenant.ID, in *struct{ Body ReviewRequest }) (List[ReviewResult], error) {
 		verdicts, err := permissions.ReviewAll(ctx, reviewer(t), in.Body.PermissionIDs, in.Body.Decision == "approve")
+		web.UnchangedIf(ctx, !slices.ContainsFunc(verdicts, func(v permission.Verdict) bool { return v.Problem == "" }))
 		return List[ReviewResult]{Items: each(verdicts, func(v permission.Verdict) ReviewResult { return ReviewResult(v) })}, err
 	})
 	review := func(approve bool) func(context.Context, tenant.ID, *ByID) (Permission, error) {

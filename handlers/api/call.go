@@ -87,6 +87,7 @@ func (a *API) Calls(connections *connection.Service, permissions *permission.Ser
 	})
 	route(a, tag, "POST /calls/retry", "Retry all failed work", func(ctx context.Context, t tenant.ID, _ *struct{}) (Retried, error) {
 		count, err := permissions.RetryFailures(ctx, t)
+		web.UnchangedIf(ctx, count == 0)
 		return Retried{count}, err
 	})
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
@@ -32,7 +33,9 @@ func (a *API) Commands(permissions *permission.Service) {
 			return permission.Command{}, err
 		}
 		o.PermissionID = in.Text
-		return permissions.Submit(ctx, t, o)
+		cmd, err := permissions.Submit(ctx, t, o)
+		web.UnchangedIf(ctx, cmd.Refused())
+		return cmd, err
 	}
 	route(a, tag, "POST /permissions/{id}/terminate", "Terminate a permission", func(ctx context.Context, t tenant.ID, in *ByID) (permission.Command, error) {
 		return submit(ctx, t, *in, permission.Order{Kind: permission.Termination})
@@ -56,6 +59,7 @@ func (a *API) Commands(permissions *permission.Service) {
 
 	route(a, tag, "POST /commands", "Terminate or retransmit in bulk", func(ctx context.Context, t tenant.ID, in *struct{ Body CommandsRequest }) (List[permission.Command], error) {
 		commands, err := permissions.SubmitAll(ctx, t, permission.Order{Kind: in.Body.Kind, From: in.Body.From, To: in.Body.To}, in.Body.PermissionIDs)
+		web.UnchangedIf(ctx, !slices.ContainsFunc(commands, func(c permission.Command) bool { return !c.Refused() }))
 		return List[permission.Command]{Items: commands}, err
 	})
 

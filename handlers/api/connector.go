@@ -95,12 +95,13 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 		return delivery.CheckTypes(ctx, events, t, p, edit.Values)
 	}
 
-	route(a, tag, "GET /external-connectors", "List connections", func(ctx context.Context, t tenant.ID, in *Paging) (List[Connector], error) {
+	route(a, tag, "GET /external-connectors", "List connections", func(ctx context.Context, t tenant.ID, in *ByName) (List[Connector], error) {
 		all, err := connections.Targets(ctx, t)
 		if err != nil {
 			return List[Connector]{}, err
 		}
-		return slice(all, *in, func(c *connection.Target) string { return c.ID.String() },
+		all = named(all, in.Name, func(c *connection.Target) string { return c.Connection.Name })
+		return slice(all, in.Paging, func(c *connection.Target) string { return c.ID.String() },
 			func(c *connection.Target) Connector { return toConnector(ctx, c.Connection, c.Provider) })
 	})
 

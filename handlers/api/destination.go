@@ -144,6 +144,7 @@ func (a *API) deadLetters(deliveries *delivery.Service) {
 				return DeadLetterCount{}, fault.OnField(fault.Invalid, "ids", "must be given, unless all is true")
 			}
 			n, err := settle(ctx, t, filter)
+			web.UnchangedIf(ctx, n == 0)
 			return DeadLetterCount{n}, err
 		})
 	}

@@ -57,6 +57,7 @@ func (a *API) Findings(audits *audit.Service) {
 	})
 	route(a, auditTag, "POST /findings/settle", "Settle several findings", func(ctx context.Context, t tenant.ID, in *struct{ Body BulkSettlement }) (List[audit.Finding], error) {
 		settled, err := audits.Settle(ctx, t, in.Body.IDs, in.Body.Status, in.Body.Note)
+		web.UnchangedIf(ctx, len(settled) == 0)
 		return List[audit.Finding]{Items: each(settled, same)}, err
 	})
 	route(a, auditTag, "GET /findings/tolerances", "Get the tolerances", func(ctx context.Context, t tenant.ID, _ *struct{}) (audit.Tolerances, error) {

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/handlers/web"
@@ -23,6 +26,17 @@ type Paging struct {
 type LongPaging struct {
 	After string `query:"after"`
 	Limit int    `query:"limit" minimum:"1" maximum:"100000" default:"10000"`
+}
+
+// ByName are the parameters of a list in which a script can look a record up.
+type ByName struct {
+	Paging
+	Name string `query:"name" doc:"Only those of this name, whatever its letter case"`
+}
+
+// named keeps the items of a name, or all for an empty one.
+func named[T any](all []T, name string, nameOf func(T) string) []T {
+	return slices.DeleteFunc(all, func(item T) bool { return name != "" && !strings.EqualFold(nameOf(item), strings.TrimSpace(name)) })
 }
 
 // ByID is the parameter of a route about one record.

@@ -51,12 +51,13 @@ func ToDataNeed(n permission.Need) DataNeed { return DataNeed{n.ID, n.Spec, n.En
 func (a *API) DataNeeds(permissions *permission.Service) {
 	const tag = "Data needs"
 	a = a.only(tenantKeys)
-	route(a, tag, "GET /data-needs", "List data needs", func(ctx context.Context, t tenant.ID, in *Paging) (List[DataNeed], error) {
+	route(a, tag, "GET /data-needs", "List data needs", func(ctx context.Context, t tenant.ID, in *ByName) (List[DataNeed], error) {
 		needs, err := permissions.Needs(ctx, t)
 		if err != nil {
 			return List[DataNeed]{}, err
 		}
-		return slice(needs, *in, func(n permission.Need) string { return n.ID.String() }, ToDataNeed)
+		needs = named(needs, in.Name, func(n permission.Need) string { return n.Spec.Name })
+		return slice(needs, in.Paging, func(n permission.Need) string { return n.ID.String() }, ToDataNeed)
 	})
 
 	route(a, tag, "POST /data-needs", "Create a data need", func(ctx context.Context, t tenant.ID, in *struct{ Body DataNeedRequest }) (DataNeed, error) {

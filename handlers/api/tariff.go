@@ -67,12 +67,13 @@ func toTariff(t cost.Tariff) Tariff { return Tariff{t.ID, TariffRequest(t.Spec)}
 // Tariffs registers the routes of tariffs and their assignment.
 func (a *API) Tariffs(costs *cost.Service, meters *meter.Service) {
 	a = a.only(tenantKeys)
-	route(a, costTag, "GET /tariffs", "List tariffs", func(ctx context.Context, t tenant.ID, in *Paging) (List[Tariff], error) {
+	route(a, costTag, "GET /tariffs", "List tariffs", func(ctx context.Context, t tenant.ID, in *ByName) (List[Tariff], error) {
 		all, err := costs.Tariffs(ctx, t)
 		if err != nil {
 			return List[Tariff]{}, err
 		}
-		return slice(all, *in, func(t cost.Tariff) string { return t.ID.String() }, toTariff)
+		all = named(all, in.Name, func(t cost.Tariff) string { return t.Spec.Name })
+		return slice(all, in.Paging, func(t cost.Tariff) string { return t.ID.String() }, toTariff)
 	})
 	route(a, costTag, "POST /tariffs", "Create a tariff", func(ctx context.Context, t tenant.ID, in *struct{ Body TariffRequest }) (Tariff, error) {
 		tariff, err := costs.SaveTariff(ctx, t, uuid.Nil, cost.Spec(in.Body))

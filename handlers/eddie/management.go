@@ -12,6 +12,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/api"
+	"github.com/busbar-energy/busbar/handlers/web"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
@@ -24,6 +25,19 @@ type Management struct {
 	Now         func() time.Time
 }
 
+const needs, rest, console = "/data-needs/management", "/outbound-connectors/rest", "/outbound-connectors/admin-console"
+
+// actions are the activity log's words for the routes that change something.
+var actions = map[string]string{
+	"POST " + needs:                                               "Create a data need",
+	"PATCH " + needs + "/:id":                                     "Enable or disable a data need",
+	"DELETE " + needs + "/:id":                                    "Delete an unused data need",
+	"POST " + rest + "/cim_0_82/termination-md":                   "Terminate a permission",
+	"POST " + console + "/terminate/:id":                          "Terminate a permission",
+	"POST " + rest + "/cim_0_91_08/redistribution-transaction-rd": "Send readings again",
+	"POST " + console + "/retransmit/:id":                         "Send readings again",
+}
+
 // Register mounts the routes.
 func (m Management) Register(e *echo.Echo) {
 	route := func(method, path string, handle func(echo.Context, tenant.ID) error) {
@@ -32,10 +46,10 @@ func (m Management) Register(e *echo.Echo) {
 			if t == tenant.Installation {
 				return fault.New(fault.Forbidden, "this needs a tenant's API key, not the installation's")
 			}
+			web.NoteOf(c.Request().Context()).Action = actions[method+" "+path]
 			return handle(c, t)
 		}, answerErrors(m.Log), api.Authenticate(m.Tenants))
 	}
-	const needs, rest, console = "/data-needs/management", "/outbound-connectors/rest", "/outbound-connectors/admin-console"
 	route(http.MethodPost, needs, m.createNeed)
 	route(http.MethodGet, needs, m.listNeeds)
 	route(http.MethodGet, needs+"/:id", m.getNeed)

@@ -25,6 +25,7 @@ func (m Management) createNeed(c echo.Context, t tenant.ID) error {
 	if err != nil {
 		return err
 	}
+	web.NoteOf(c.Request().Context()).Record = need.ID.String()
 	c.Response().Header().Set(echo.HeaderLocation, "management/"+need.ID.String())
 	return c.JSON(http.StatusCreated, api.ToDataNeed(need))
 }

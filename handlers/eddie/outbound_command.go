@@ -83,6 +83,8 @@ func (m Management) consoleCommand(kind permission.CommandKind) func(echo.Contex
 }
 
 func answerCommand(c echo.Context, status int, cmd permission.Command) error {
+	web.NoteOf(c.Request().Context()).Record = cmd.PermissionID.String()
+	web.UnchangedIf(c.Request().Context(), cmd.Refused())
 	c.Response().Header().Set(echo.HeaderLocation, api.Prefix+"/commands/"+cmd.ID.String())
 	if status == http.StatusNoContent {
 		return c.NoContent(status)

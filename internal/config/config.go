@@ -42,6 +42,7 @@ func (s *Storage) UseDefaultDir(name string) error {
 // Server holds the settings of serve and demo.
 type Server struct {
 	Storage
+	Access
 	Listen            string        `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Address to listen on."`
 	PublicURL         string        `placeholder:"URL" help:"Where users and customers reach Busbar. Links, callbacks and the cookie's Secure flag follow it. Default: the listening address."`
 	Role              Role          `default:"all" enum:"all,web,worker" placeholder:"ROLE" help:"web serves pages and the API, worker does the background work, all does both."`
@@ -62,7 +63,7 @@ type Server struct {
 
 // Validate reports all bad settings together.
 func (s *Server) Validate() error {
-	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.SMTP.check(s.AllowAddress)}
+	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.Access.check(), s.SMTP.check(s.AllowAddress)}
 	if s.MetricsListen != "" {
 		errs = append(errs, checkAddress("--metrics-listen", s.MetricsListen))
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/busbar-energy/busbar/connectors/market"
 	"github.com/busbar-energy/busbar/connectors/rest"
 	"github.com/busbar-energy/busbar/connectors/supplier"
+	"github.com/busbar-energy/busbar/domain/activity"
 	"github.com/busbar-energy/busbar/domain/attention"
 	"github.com/busbar-energy/busbar/domain/billing"
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -53,6 +54,7 @@ type Options struct {
 	Key *secret.Key
 	// PublicURL is where users reach the App, and LocalURL where this machine does. Neither ends in a slash.
 	PublicURL, LocalURL string
+	Access              config.Access
 	// SandboxURL, if set, stands in for every built-in provider.
 	SandboxURL   *url.URL
 	AllowAddress []string
@@ -83,6 +85,7 @@ type Options struct {
 type App struct {
 	Options
 	Tenants      *tenant.Service
+	Activity     *activity.Log
 	Events       *event.Log
 	Connections  *connection.Service
 	Files        *file.Store
@@ -129,6 +132,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 	}
 
 	a := &App{Options: o, Tenants: tenant.NewService(o.DB, o.Now), Events: event.NewLog(o.DB, o.Now)}
+	a.wireAccess()
 	a.Connections = connection.NewService(o.DB, jobQueue, providers, vault, a.Events, o.Now)
 	a.Invoker = invoker.New(o.DB, a.Connections, guard, o.Log, o.Now)
 	a.Meters = meter.NewService(o.DB, a.Events, o.Now)
@@ -171,7 +175,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		Attention:    a.Attention,
 		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep, a.Attention.Sweep},
 		Prunes: []func(context.Context) error{
-			a.Operations.Prune, a.Permissions.Prune,
+			a.Operations.Prune, a.Permissions.Prune, a.Activity.Prune,
 			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,
 		},
 	}, o.Log)

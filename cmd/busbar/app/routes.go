@@ -14,6 +14,7 @@ import (
 
 func (a *App) routes() *echo.Echo {
 	e := handlers.NewRouter(a.Log, a.DB.Pool.Ping)
+	e.Use(web.RecordActivity(a.Activity, a.Log))
 	customer.Register(e, a.Tenants, a.Permissions, web.RateLimit(a.DB, a.Now, "notifications", eddie.RequestsPerMinute))
 
 	a.eddiePublicRoutes(e)
@@ -47,6 +48,8 @@ func (a *App) routes() *echo.Echo {
 	v1.Invocations(a.Invocations)
 	v1.Schedules(a.Invocations)
 	v1.Events(a.Events)
+	v1.Access(a.Tenants, a.PublicURL)
+	v1.Activity(a.Activity)
 	v1.Origins(a.Tenants)
 	v1.Brand(a.Tenants)
 	v1.Loans(a.Connections, a.Tenants)
@@ -83,6 +86,7 @@ func (a *App) routes() *echo.Echo {
 	site.Events(a.Events)
 	site.Users()
 	site.Keys()
+	site.Activity(a.Activity)
 	site.Button(a.Permissions)
 	site.Brand()
 	site.Loans(a.Connections)

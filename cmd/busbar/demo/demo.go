@@ -156,6 +156,9 @@ func (d *Demo) fill(ctx context.Context, a *app.App, first tenant.ID) error {
 	if err := fillEvents(ctx, a, first); err != nil {
 		return fmt.Errorf("events: %w", err)
 	}
+	if err := d.fillActivity(ctx, a, need.String()); err != nil {
+		return fmt.Errorf("activity: %w", err)
+	}
 	d.DataNeedID = need.String()
 	return nil
 }

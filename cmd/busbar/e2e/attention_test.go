@@ -195,7 +195,8 @@ func TestDigest(t *testing.T) {
 	choose(daily, "off")
 	h.Advance(3 * day) // Monday
 	require.Equal(t, []int{2, 1, 0}, []int{count(daily), count(weekly), count(h.B.Admin)})
-	require.NoError(t, h.Tenants.RemoveMember(t.Context(), h.A.ID, h.A.UserID(weekly)))
+	_, removal := h.Tenants.RemoveMember(t.Context(), h.A.ID, h.A.UserID(weekly))
+	require.NoError(t, removal)
 	h.Advance(7 * day)
 	require.Equal(t, 1, count(weekly), "they have left the tenant")
 

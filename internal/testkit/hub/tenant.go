@@ -43,7 +43,8 @@ func (h *Hub) addTenants() {
 	h.B.Tenant, err = h.Tenants.Create(ctx, "Beta Energy", operator)
 	require.NoError(t, err)
 	h.B.Admin = h.B.AddUser("admin@beta.example", tenant.Admin)
-	require.NoError(t, h.Tenants.RemoveMember(ctx, h.B.ID, operator))
+	_, err = h.Tenants.RemoveMember(ctx, h.B.ID, operator)
+	require.NoError(t, err)
 
 	for _, each := range []*Tenant{&h.A, &h.B} {
 		each.Key = each.AddKey(tenant.ReadWrite)
