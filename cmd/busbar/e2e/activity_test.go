@@ -40,6 +40,8 @@ func TestActivityHoldsWhatTookEffect(t *testing.T) {
 	t.Parallel()
 	h := hub.New(t)
 	key, operatorsKey := h.API(h.A.Key), h.API(h.Installation().Key)
+	asked := h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
+	terminate := "/outbound-connectors/admin-console/terminate/" + h.A.Ask(hub.Spec("-P3D", "P1M")).Accept("house").ID.String()
 	h.Visitor().Form("/sign-in", "email", h.A.Admin, "password", "planted wrong").Want(422)
 	h.Visitor().Form("/sign-in", "email", "planted-in-the-wrong-field", "password", "x").Want(422)
 	session := h.SignIn(h.A.Admin)
@@ -60,10 +62,7 @@ func TestActivityHoldsWhatTookEffect(t *testing.T) {
 	require.Equal(t, []string{"energyType", "identifier", "timeZone"}, e.Fields)
 	require.Equal(t, h.A.UserID(h.A.Admin), e.ActorID)
 
-	asked := h.A.Ask(hub.Spec("-P3D", "-P2D")).Accept("house")
-	terminate := "/outbound-connectors/admin-console/terminate/" + h.A.Ask(hub.Spec("-P3D", "P1M")).Accept("house").ID.String()
 	key.Send("POST", terminate, "").Want(200)
-	h.Settle()
 
 	// None of these changes anything, or they carry data.
 	key.Send("POST", terminate, "").Want(200)
