@@ -78,7 +78,7 @@ func TestActivityHoldsWhatTookEffect(t *testing.T) {
 	session.Form("/switch-tenant", "to", h.A.ID.String()).Want(303)
 
 	customer := asked.Load().Customer
-	session.Form("/customers/erase", "connectionId", customer, "confirm", customer).Want(303)
+	session.Form("/customers/erase?connectionId="+customer, "confirmed", "true").Want(303)
 	link := hub.JSON[api.Invitation](key.Send("POST", "/v1/invitations", `{"email": "new@alpha.example", "role": "viewer"}`).Want(201)).URL
 	h.Visitor().Form(link, "password", "planted password").Want(303)
 	session.Form("/operators/"+h.A.UserID("new@alpha.example").String(), "operator", "true").Want(303)
