@@ -32,6 +32,7 @@ type run struct {
 	Seen   []string // digests of the pages so far, and of where they led
 	Listed bool
 	Broken string // why the list was given up
+	Again  bool   // another run was asked for meanwhile
 
 	Created int
 }
@@ -45,6 +46,9 @@ func (s *Service) Step(ctx context.Context, target *connection.Target) (connecti
 	if fault.KindOf(err) == fault.NotFound || (err == nil && r.Cursor.Basis != basis(target)) {
 		r = run{Began: s.now()}
 		r.Cursor, r.From, err = s.resume(ctx, target)
+	} else if err == nil && !target.Running && target.Failures == 0 { // "Run now": this run may have passed what it was asked for
+		r.Again = true
+		err = runs.Put(ctx, s.connections.Vault, s.db, target.ID, r)
 	}
 	if err != nil {
 		return connection.Next{}, err
@@ -136,7 +140,9 @@ func (s *Service) finish(ctx context.Context, target *connection.Target, r run) 
 	s.log.InfoContext(ctx, "supplier invoice ingestion run completed",
 		"provider", target.ProviderID, "connection", target.ID, "invoices", r.Created, "failed", failed, "duration", s.now().Sub(r.Began))
 	wait := target.Interval()
-	if tries > 0 && tries <= quickTries {
+	if r.Again {
+		wait = 0
+	} else if tries > 0 && tries <= quickTries {
 		wait = connection.Backoff(tries, 0)
 	}
 	return connection.Next{At: s.now().Add(wait)}, nil

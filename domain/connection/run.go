@@ -162,11 +162,11 @@ func (s *Service) RunFailed(ctx context.Context, t tenant.ID) (int, error) {
 
 // schedule makes a new run due now, or none at all.
 func (s *Service) schedule(ctx context.Context, tx *postgres.Tx, c *Connection, run bool) error {
-	c.DueAt, c.Progress, c.Running = time.Time{}, nil, false
+	c.DueAt, c.Progress, c.Running, c.Failures = time.Time{}, nil, false, 0
 	if run {
 		c.DueAt = s.now()
 	}
-	if _, err := tx.NewUpdate().Model(c).Column("due_at", "progress", "running").WherePK().Exec(ctx); err != nil {
+	if _, err := tx.NewUpdate().Model(c).Column("due_at", "progress", "running", "failures").WherePK().Exec(ctx); err != nil {
 		return fmt.Errorf("schedule a run: %w", err)
 	}
 	return s.queueDue(ctx, tx, "id = ?", c.ID)

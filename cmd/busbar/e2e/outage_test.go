@@ -14,6 +14,7 @@ import (
 	"github.com/busbar-energy/busbar/cmd/busbar/demo"
 	"github.com/busbar-energy/busbar/connectors/sandbox"
 	"github.com/busbar-energy/busbar/connectors/sandbox/foobar"
+	"github.com/busbar-energy/busbar/connectors/sandbox/supplier"
 	"github.com/busbar-energy/busbar/connectors/sandbox/utility"
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/permission"
@@ -107,4 +108,19 @@ func TestCallbackGoesOnWithoutTheCustomer(t *testing.T) {
 	<-page
 	h.Settle()
 	require.Equal(t, 2, h.Count("permissions WHERE ending = ?", permission.Fulfilled))
+}
+
+func TestRunNowIsNotLostInARunThatHasListed(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	h.Sandbox.Suppliers.EInvoiceList.SetPageSize(1000)
+	h.Fault(supplier.EInvoiceList, sandbox.Fault{Mode: sandbox.Hang, PathPrefix: "/api/files"})
+	id := h.A.Connect(supplier.EInvoiceList, "Bills", demo.SupplierValues(supplier.EInvoiceList))
+	awaitCall(t, h, supplier.EInvoiceList, 1)
+	h.Sandbox.Suppliers.EInvoiceList.Put(supplier.Invoice{Number: "LATE-1", KWh: 100, NetCents: 3000})
+	_, err := h.Connections.RunNow(t.Context(), h.A.ID, id)
+	require.NoError(t, err)
+	h.Sandbox.ClearFault(supplier.EInvoiceList)
+	h.Settle()
+	require.Equal(t, 1, h.Count("invoices WHERE number = 'LATE-1'"))
 }
