@@ -53,7 +53,8 @@ func (p period) span(position int) calendar.Span {
 	if step := clockSteps[p.Resolution]; step > 0 {
 		return calendar.Span{From: p.Interval.Start.Add(time.Duration(position-1) * step), To: p.Interval.Start.Add(time.Duration(position) * step)}
 	}
-	if len(p.Points) == 1 {
+	// A lone month or year covers its period, however long. Days and later positions are alone only as others were clipped.
+	if len(p.Points) == 1 && position == 1 && calendarSteps[p.Resolution].Days == 0 {
 		return calendar.Span{From: p.Interval.Start, To: p.Interval.End}
 	}
 	step, start := calendarSteps[p.Resolution], p.Interval.Start.In(calendar.ZoneOrUTC(zoneName))
