@@ -17,6 +17,7 @@ type commands struct {
 	Costs    costsCommand    `cmd:"" help:"The cost page of a tenant against a join over a row for each reading."`
 	Status   statusCommand   `cmd:"" help:"Finding permissions by status through the API against a window view over their events."`
 	Consents consentsCommand `cmd:"" help:"Whole consents against pgbench's single-row inserts."`
+	Wide     wideCommand     `cmd:"" help:"Every page, route and command at the usual size and at ten times it."`
 	Bare     bareCommand     `cmd:"" hidden:""`
 }
 
