@@ -57,12 +57,21 @@ CREATE TABLE invoices (
     UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, supplier_id) REFERENCES suppliers (tenant_id, id)
 );
-CREATE INDEX invoices_number ON invoices (supplier_id, number_key);
+CREATE INDEX invoices_number ON invoices (number_key, supplier_id);
 CREATE INDEX invoices_status ON invoices (tenant_id, status, id);
 CREATE INDEX invoices_supplier ON invoices (supplier_id, id);
-CREATE INDEX invoices_issued ON invoices (tenant_id, issued_on);
+CREATE INDEX invoices_issued ON invoices (tenant_id, issued_on) INCLUDE (id, status);
 CREATE INDEX invoices_repeat ON invoices (repeat_of) WHERE repeat_of IS NOT NULL;
 CREATE INDEX invoices_waiting ON invoices USING gin (waiting) WHERE waiting IS NOT NULL;
+CREATE INDEX invoices_inbox ON invoices (tenant_id, id) WHERE status <> 'matched';
+CREATE INDEX invoices_connection ON invoices (connection_id, id) WHERE connection_id IS NOT NULL;
+CREATE INDEX invoices_search ON invoices USING gin (search_key gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CALL keep_totals('invoices', $$
+    ('inbox', ARRAY[status], 0, status <> 'matched'),
+    ('invoices by supplier', ARRAY['gross', status, currency, supplier_id::text], cost_gross, cost_gross IS NOT NULL),
+    ('invoices by supplier', ARRAY['net', status, currency, supplier_id::text], cost_net, cost_gross + cost_net IS NOT NULL),
+    ('invoices by day', ARRAY['gross', status, currency, to_char(issued_on, 'YYYY-MM-DD')], cost_gross, cost_gross IS NOT NULL),
+    ('invoices by day', ARRAY['net', status, currency, to_char(issued_on, 'YYYY-MM-DD')], cost_net, cost_gross + cost_net IS NOT NULL)$$);
 
 -- What an invoice bills for one meter. The amounts are NULL where a total for several meters is not broken down.
 CREATE TABLE invoice_shares (

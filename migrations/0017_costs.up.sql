@@ -18,7 +18,7 @@ CREATE TABLE meter_tariffs (
     FOREIGN KEY (tenant_id, tariff_id) REFERENCES tariffs (tenant_id, id)
 );
 CREATE UNIQUE INDEX meter_tariffs_meter ON meter_tariffs (meter_id, tenant_id, tariff_id, coalesce(first_day, '-infinity'), coalesce(last_day, 'infinity'));
-CREATE INDEX meter_tariffs_tariff ON meter_tariffs (tenant_id, tariff_id);
+CREATE INDEX meter_tariffs_tariff ON meter_tariffs (tenant_id, tariff_id, meter_id);
 
 CREATE TABLE meter_values (
     meter_id   uuid PRIMARY KEY,
@@ -66,9 +66,10 @@ CREATE TABLE findings (
     currency    text NOT NULL,
     UNIQUE (tenant_id, key)
 );
-CREATE INDEX findings_status ON findings (tenant_id, status);
+CREATE INDEX findings_status ON findings (tenant_id, status, "check", currency, coalesce(abs(at_stake), 0), id);
 CREATE INDEX findings_invoice ON findings (invoice_id);
 CREATE INDEX findings_meter ON findings (meter_id);
+CALL keep_totals('findings', $$('findings', ARRAY[status, "check", currency, sign(at_stake)::text], at_stake, true)$$);
 
 CREATE TABLE audit_settings (
     tenant_id      uuid PRIMARY KEY REFERENCES tenants,

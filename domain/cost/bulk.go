@@ -47,9 +47,14 @@ func (s *Service) AssignAll(ctx context.Context, t tenant.ID, f meter.Filter, a 
 	return len(all), s.Apply(ctx, t, nil, all)
 }
 
-// Holders returns how many meters have, or had, each tariff.
+// MaxHolders is where the counting of a tariff's meters stops.
+const MaxHolders = 1000
+
+// Holders returns how many meters have, or had, each tariff, up to MaxHolders.
 func (s *Service) Holders(ctx context.Context, t tenant.ID) (map[uuid.UUID]int, error) {
-	return postgres.Pairs[uuid.UUID, int](ctx, s.db.NewRaw("SELECT tariff_id, count(DISTINCT meter_id) FROM meter_tariffs WHERE tenant_id = ? GROUP BY 1", t))
+	return postgres.Pairs[uuid.UUID, int](ctx, s.db.NewRaw(`
+		SELECT id, (SELECT count(*) FROM (SELECT DISTINCT meter_id FROM meter_tariffs WHERE tenant_id = ?0 AND tariff_id = t.id ORDER BY meter_id LIMIT ?1) AS held)
+		FROM tariffs t WHERE tenant_id = ?0`, t, MaxHolders))
 }
 
 var fileColumns = []sheet.Column{

@@ -94,10 +94,11 @@ func (s *Service) States(ctx context.Context, t tenant.ID, ids ...uuid.UUID) (st
 		return nil, err
 	}
 	err = s.DB.NewRaw(`
-		SELECT c.*, backlog.*, (SELECT count(*) FROM dead_letters WHERE tenant_id = ?0 AND state = ?3 AND consumer_id = c.id) AS dead_letters
+		SELECT c.*, backlog.*,
+			(SELECT coalesce(sum(count), 0) FROM totals WHERE name = 'dead letters' AND tenant_id = ?0 AND key = ARRAY[c.id::text]) AS dead_letters
 		FROM consumers c, LATERAL (SELECT count(*) AS lag, min(time) AS oldest_at FROM (
 			SELECT time FROM events WHERE c.follows AND tenant_id = ?0 AND number > c.position ORDER BY number LIMIT ?2) AS e) AS backlog
-		WHERE tenant_id = ?0 AND (id = ANY(?1) OR ?4) ORDER BY lower(name), id`, t, pgdialect.Array(ids), MaxLag, Open, len(ids) == 0).Scan(ctx, &states)
+		WHERE tenant_id = ?0 AND (id = ANY(?1) OR ?3) ORDER BY lower(name), id`, t, pgdialect.Array(ids), MaxLag, len(ids) == 0).Scan(ctx, &states)
 	return states, err
 }
 

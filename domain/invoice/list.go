@@ -97,8 +97,41 @@ type Sum struct {
 	Unsplit  int    `json:"unsplit,omitempty" doc:"Invoices that bill this meter among others without a breakdown, and are left out"`
 }
 
+// totals names the kept totals from which the filter's sums follow. It is empty if there are none.
+func (f Filter) totals() string {
+	switch {
+	case f.IDs != nil || f.MeterID != uuid.Nil || f.ConnectionID != uuid.Nil || f.RepeatOf != uuid.Nil || f.Number != "" || f.Search != "":
+		return ""
+	case f.From == "" && f.To == "":
+		return "invoices by supplier"
+	case f.SupplierID == uuid.Nil:
+		return "invoices by day"
+	}
+	return ""
+}
+
+// QuickSum is the most invoices that are added up one by one unasked.
+const QuickSum = 1000
+
+// SlowToSum reports whether Sums would have to read more than QuickSum invoices.
+func (s *Service) SlowToSum(ctx context.Context, t tenant.ID, f Filter) (bool, error) {
+	if f.totals() != "" {
+		return false, nil
+	}
+	return f.apply(s.db.NewSelect().TableExpr("invoices AS invoice"), t).ColumnExpr("1").Offset(QuickSum).Limit(1).Exists(ctx)
+}
+
 // Sums adds up the cost of the invoices that match. For one meter, it adds up that meter's shares.
 func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, err error) {
+	if name := f.totals(); name != "" {
+		err = f.apply(s.db.NewSelect(), t).TableExpr(`(
+			SELECT tenant_id, key[1] = 'net' AS is_net, key[2] AS status, key[3] AS currency, key[4] AS supplier_id, key[4] AS issued_on, count, amount
+			FROM (TABLE kept_totals UNION ALL TABLE total_changes) AS parts WHERE name = ?) AS invoice`, name).
+			ColumnExpr("currency, sum(count) FILTER (WHERE NOT is_net) AS count, sum(amount) FILTER (WHERE NOT is_net) AS gross").
+			ColumnExpr("CASE WHEN sum(count) FILTER (WHERE is_net) > 0 THEN sum(amount) FILTER (WHERE is_net) END AS net").
+			Group("currency").Having("sum(count) > 0").Order("currency").Scan(ctx, &sums)
+		return sums, err
+	}
 	q := f.apply(s.db.NewSelect().TableExpr("invoices AS invoice"), t).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
 	if f.MeterID == uuid.Nil {
 		q.ColumnExpr("count(*) AS count, sum(cost_net) AS net, sum(cost_gross) AS gross")
@@ -112,6 +145,5 @@ func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, 
 
 // Inbox returns how many records of each status need a person.
 func (s *Service) Inbox(ctx context.Context, t tenant.ID) (map[Status]int, error) {
-	return postgres.Pairs[Status, int](ctx, s.db.NewRaw(
-		"SELECT status, count(*) FROM invoices WHERE tenant_id = ? AND status IN (?, ?, ?) GROUP BY status", t, Unmatched, Conflict, Draft))
+	return postgres.Pairs[Status, int](ctx, s.db.NewRaw("SELECT key[1], count FROM totals WHERE name = 'inbox' AND tenant_id = ?", t))
 }

@@ -193,24 +193,31 @@ type Filter struct {
 
 // List returns a page of the tenant's meters, newest first.
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Meter], error) {
-	q := s.selectMeters(t)
-	if f.Identifier != "" {
-		q = q.Where(hasKey, t, Key(fault.Storable(f.Identifier)))
-	}
-	if f.Prefix != "" {
-		q = q.Where("m.id = ANY(ARRAY(SELECT meter_id FROM meter_identifiers WHERE tenant_id = ? AND starts_with(match_key, ?)))", t, Key(f.Prefix))
-	}
-	if search := strings.TrimSpace(f.Search); search != "" {
-		q = q.Where("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND match_key LIKE ?) OR m.name ILIKE ?",
-			postgres.Containing(Key(search)), postgres.Containing(search))
-	}
 	if f.EnergyType != "" {
 		var c fault.Checks
 		requireOneOf(&c, "energyType", f.EnergyType, EnergyTypes)
 		if err := c.Err(); err != nil {
 			return postgres.Page[Meter]{}, err
 		}
-		q = q.Where("m.energy_type = ?", f.EnergyType)
+	}
+	narrow := func(q *bun.SelectQuery) *bun.SelectQuery {
+		if f.Identifier != "" {
+			q.Where(hasKey, t, Key(fault.Storable(f.Identifier)))
+		}
+		if f.Prefix != "" {
+			q.Where("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND tenant_id = ? AND starts_with(match_key, ?))", t, Key(f.Prefix))
+		}
+		postgres.WhereSet(q, "m.energy_type = ?", f.EnergyType)
+		return q
+	}
+	q := narrow(s.selectMeters(t))
+	if search := strings.TrimSpace(f.Search); search != "" {
+		// Joined by OR, the two conditions could use no index.
+		newest := func(condition, text string) *bun.SelectQuery {
+			return p.IDs(narrow(s.db.NewSelect().TableExpr("meters AS m").Where("m.tenant_id = ?", t).Where(condition, postgres.Containing(text))))
+		}
+		q.Where("m.id = ANY(ARRAY(?) || ARRAY(?))", newest("m.name ILIKE ?", search),
+			newest("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND match_key LIKE ?)", Key(search)))
 	}
 	return postgres.NewestFirst(ctx, q, p, func(m Meter) uuid.UUID { return m.ID })
 }
@@ -218,7 +225,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 // Count returns how many meters the tenant has.
 func (s *Service) Count(ctx context.Context, t tenant.ID) (int, error) {
 	var n int
-	if err := s.db.NewRaw("SELECT count(*) FROM meters WHERE tenant_id = ?", t).Scan(ctx, &n); err != nil {
+	if err := s.db.NewRaw("SELECT coalesce(sum(count), 0) FROM totals WHERE name = 'meters' AND tenant_id = ?", t).Scan(ctx, &n); err != nil {
 		return 0, fmt.Errorf("count meters: %w", err)
 	}
 	return n, nil

@@ -37,9 +37,9 @@ func (s *Service) Health(ctx context.Context, t tenant.ID) (all []Health, err er
 		if _, unknown := s.Region(target.ProviderID); unknown == nil && err == nil {
 			h := Health{Target: target, CompanyID: Offer{Connection: target}.CompanyID()}
 			err = s.deps.DB.NewRaw(`
-				SELECT count(*) FILTER (WHERE status = ?1), count(*) FILTER (WHERE problem <> ''),
+				SELECT coalesce(sum(count) FILTER (WHERE name = 'active permissions'), 0), coalesce(sum(count) FILTER (WHERE name = 'delayed permissions'), 0),
 					(SELECT started_at FROM calls WHERE connection_id = ?0 AND outcome = ?2 ORDER BY id DESC LIMIT 1)
-				FROM permissions WHERE via = ?0 AND due_at IS NOT NULL`, target.ID, Accepted, connection.Succeeded).Scan(ctx, &h.Active, &h.Delayed, &h.LastSuccess)
+				FROM totals WHERE name IN ('active permissions', 'delayed permissions') AND tenant_id = ?1 AND key = ARRAY[?0]`, target.ID, t, connection.Succeeded).Scan(ctx, &h.Active, &h.Delayed, &h.LastSuccess)
 			all = append(all, h)
 		}
 	}

@@ -150,7 +150,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 
 // Counts returns how many of the tenant's permissions have each status. One that has ended counts under its ending.
 func (s *Service) Counts(ctx context.Context, t tenant.ID) (map[Status]int, error) {
-	return postgres.Pairs[Status, int](ctx, s.deps.DB.NewRaw("SELECT coalesce(nullif(ending, ''), status), count(*) FROM permissions WHERE tenant_id = ? GROUP BY 1", t))
+	return postgres.Pairs[Status, int](ctx, s.deps.DB.NewRaw("SELECT key[1], count FROM totals WHERE name = 'permissions' AND tenant_id = ?", t))
 }
 
 // Meters returns the meters for which data has come under a permission.

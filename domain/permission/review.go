@@ -38,22 +38,22 @@ const forOperator = `
 
 // Approvals returns the permissions that wait for approval, newest first.
 func (s *Service) Approvals(ctx context.Context, r Reviewer, p postgres.Paging) (postgres.Page[Approval], error) {
-	q := r.narrow(s.deps.DB.NewSelect()).ColumnExpr("permission.*, (" + forOperator + ") AS for_operator").
+	q := r.narrow(s.deps.DB.NewSelect()).Where(held).ColumnExpr("permission.*, (" + forOperator + ") AS for_operator").
 		ColumnExpr("(SELECT name FROM tenants WHERE id = permission.tenant_id) AS tenant_name")
 	return postgres.NewestFirst(ctx, q, p, func(a Approval) uuid.UUID { return a.ID })
 }
 
 // CountApprovals returns how many permissions wait for approval.
-func (s *Service) CountApprovals(ctx context.Context, r Reviewer) (int, error) {
-	n, err := r.narrow(s.deps.DB.NewSelect().Table("permissions")).Count(ctx)
-	return int(n), err
+func (s *Service) CountApprovals(ctx context.Context, r Reviewer) (n int, err error) {
+	err = r.narrow(s.deps.DB.NewSelect()).Table("totals").ColumnExpr("coalesce(sum(count), 0)").Where("name = 'held permissions'").Scan(ctx, &n)
+	return n, err
 }
 
 func (r Reviewer) narrow(q *bun.SelectQuery) *bun.SelectQuery {
 	if r.Tenant != tenant.Installation {
 		q.Where("tenant_id = ?", r.Tenant)
 	}
-	return q.Where(held)
+	return q
 }
 
 // Review approves a permission that waits for it, or refuses it. A refused one is Rejected, and leaves the consent at the administrator alone.

@@ -118,7 +118,13 @@ func (p invoicePages) list(r *request) error {
 			return err
 		}
 		v.Items, v.Pager = found.Items, r.pager(found.Next)
-		if v.Sums, err = p.invoices.Sums(r.ctx, r.tenant, filter); err != nil {
+		if v.Pager != (page.Pager{}) && r.QueryParam("sums") == "" {
+			v.Unsummed, err = p.invoices.SlowToSum(r.ctx, r.tenant, filter)
+		}
+		if err == nil && !v.Unsummed {
+			v.Sums, err = p.invoices.Sums(r.ctx, r.tenant, filter)
+		}
+		if err != nil {
 			return err
 		}
 	}

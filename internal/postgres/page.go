@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -52,6 +53,14 @@ func NewestFirst[T any](ctx context.Context, q *bun.SelectQuery, p Paging, id fu
 		page.Next = id(page.Items[p.Limit-1]).String()
 	}
 	return page, nil
+}
+
+// IDs makes q select the ids that NewestFirst would read from it. It is for a subquery: a bad cursor is left to NewestFirst.
+func (p Paging) IDs(q *bun.SelectQuery) *bun.SelectQuery {
+	if after, err := uuid.Parse(p.After); err == nil {
+		q.Where("id < ?", after)
+	}
+	return q.ColumnExpr("id").OrderExpr("id DESC").Limit(int64(cmp.Or(max(p.Limit, 0), DefaultLimit)) + 1)
 }
 
 // WhereSet adds a condition on one value to q, unless that value is zero.

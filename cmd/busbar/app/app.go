@@ -173,7 +173,7 @@ func New(ctx context.Context, o Options) (*App, error) {
 		ReadingFiles: a.ReadingFiles,
 		Audits:       a.Audits,
 		Attention:    a.Attention,
-		Sweeps:       []func(context.Context) error{a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep, a.Attention.Sweep},
+		Sweeps:       []func(context.Context) error{a.DB.FoldTotals, a.Permissions.Sweep, a.Connections.Sweep, a.Deliveries.Sweep, a.Files.Sweep, a.ReadingFiles.Sweep, a.Invocations.Sweep, a.Audits.Sweep, a.Attention.Sweep},
 		Prunes: []func(context.Context) error{
 			a.Operations.Prune, a.Permissions.Prune, a.Activity.Prune,
 			a.Tenants.Prune, a.Pushes.Prune, a.Connections.Prune, a.Connections.PruneQuotas, a.Deliveries.Prune, a.ReadingFiles.Prune, a.Files.Prune, a.Invocations.Prune, a.PruneEvents,

@@ -172,14 +172,17 @@ func (s *Service) Findings(ctx context.Context, t tenant.ID, f Filter, p postgre
 	if err != nil {
 		return page, err
 	}
-	const weight = "coalesce(abs(?), 0) * coalesce((?::jsonb->>?)::numeric, 1)"
-	stake := s.DB.NewRaw(weight, bun.Ident("at_stake"), rates, bun.Ident("currency"))
+	const size, rate = "coalesce(abs(at_stake), 0)", "coalesce((?::jsonb->>?)::numeric, 1)"
+	stake := s.DB.NewRaw(size+" * "+rate, rates, bun.Ident("currency"))
 	limit := cmp.Or(p.Limit, postgres.DefaultLimit)
 	q := s.DB.NewSelect().Model(&page.Items).Where("tenant_id = ?", t).OrderExpr("? DESC, id DESC", stake).Limit(int64(limit) + 1)
 	postgres.WhereSet(q, "status = ?", f.Status)
 	postgres.WhereSet(q, `"check" = ?`, f.Check)
 	postgres.WhereSet(q, "invoice_id = ?", f.InvoiceID)
 	postgres.WhereSet(q, "meter_id = ?", f.MeterID)
+	// Within one status, check and currency, an index has the order. So a page lies among the largest few of each.
+	largest := s.DB.NewSelect().Table("findings").Column("id").Where(`(tenant_id, status, "check", currency) = (?, kind[1], kind[2], kind[3])`, t).
+		OrderExpr(size + " DESC, id DESC").Limit(int64(limit) + 1)
 	if p.After != "" {
 		amount, text, _ := strings.Cut(p.After, "_")
 		text, currency, _ := strings.Cut(text, "_")
@@ -187,7 +190,15 @@ func (s *Service) Findings(ctx context.Context, t tenant.ID, f Filter, p postgre
 		if err != nil || !invoice.Amount(amount).Valid() {
 			return page, postgres.ErrBadCursor
 		}
-		q.Where("(?, id) < (?, ?)", stake, s.DB.NewRaw(weight, s.DB.NewRaw("?::numeric", invoice.Amount(amount).Decimal()), rates, currency), id)
+		last := s.DB.NewRaw("abs(?::numeric) * "+rate, invoice.Amount(amount).Decimal(), rates, currency)
+		q.Where("(?, id) < (?, ?)", stake, last, id)
+		largest.Where("(?, id) < (?, ?)", stake, last, id).Where(size+" <= ceil(? / "+rate+") + 1", last, rates, bun.Safe("kind[3]"))
+	}
+	if f.InvoiceID == uuid.Nil && f.MeterID == uuid.Nil {
+		kinds := s.DB.NewSelect().Table("totals").Distinct().ColumnExpr("key[1:3] AS kind").Where("name = 'findings' AND tenant_id = ?", t)
+		postgres.WhereSet(kinds, "key[1] = ?", f.Status)
+		postgres.WhereSet(kinds, "key[2] = ?", f.Check)
+		q.Where("id = ANY(ARRAY(SELECT id FROM (?) AS kinds, LATERAL (?) AS largest))", kinds, largest)
 	}
 	if err = q.Scan(ctx); len(page.Items) > limit {
 		last := page.Items[limit-1]
@@ -207,7 +218,7 @@ type Stake struct {
 // Stakes adds up the tenant's open findings.
 func (s *Service) Stakes(ctx context.Context, t tenant.ID) (all []Stake, err error) {
 	err = s.DB.NewRaw(`
-		SELECT currency, count(*), sum(at_stake) FILTER (WHERE at_stake > 0) AS overbilled, -sum(at_stake) FILTER (WHERE at_stake < 0) AS underbilled
-		FROM findings WHERE tenant_id = ? AND status = ? GROUP BY 1 ORDER BY 1`, t, Open).Scan(ctx, &all)
+		SELECT key[3] AS currency, sum(count) AS count, sum(amount) FILTER (WHERE amount > 0) AS overbilled, -sum(amount) FILTER (WHERE amount < 0) AS underbilled
+		FROM totals WHERE name = 'findings' AND tenant_id = ? AND key[1] = ? GROUP BY 1 ORDER BY 1`, t, Open).Scan(ctx, &all)
 	return all, err
 }

@@ -18,7 +18,7 @@ const rateAge = 366
 func (s *Service) rates(ctx context.Context, t tenant.ID) (map[string]decimal.Decimal, error) {
 	var currencies []string
 	best := map[string]decimal.Decimal{}
-	if err := s.DB.NewRaw("SELECT DISTINCT currency FROM findings WHERE tenant_id = ? ORDER BY 1", t).Scan(ctx, &currencies); err != nil || len(currencies) < 2 {
+	if err := s.DB.NewRaw("SELECT DISTINCT key[3] FROM totals WHERE name = 'findings' AND tenant_id = ? ORDER BY 1", t).Scan(ctx, &currencies); err != nil || len(currencies) < 2 {
 		return best, err
 	}
 	series, err := s.Prices.List(ctx, t)
@@ -41,7 +41,7 @@ func (s *Service) rates(ctx context.Context, t tenant.ID) (map[string]decimal.De
 				return nil, err
 			}
 			for age := 0; err == nil && age <= rateAge; age++ {
-				if rate, known := exchange(today.AddDays(-age)); known {
+				if rate, known := exchange(today.AddDays(-age)); known && rate.IsPositive() {
 					rates[currency] = rate
 					break
 				}

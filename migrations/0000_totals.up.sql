@@ -1,0 +1,44 @@
+-- Searches for a part of a text.
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+
+-- Counts and sums that pages would otherwise work out from whole tables. A writer only appends what it has changed, in its
+-- own transaction, so writers never wait for each other here. A sweep folds the changes into kept_totals.
+CREATE TABLE total_changes (
+    name      text NOT NULL,
+    tenant_id uuid NOT NULL,
+    key       text[] NOT NULL,
+    count     bigint NOT NULL,
+    amount    numeric NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+
+CREATE TABLE kept_totals (LIKE total_changes, PRIMARY KEY (name, tenant_id, key)) WITH (fillfactor = 70);
+
+CREATE VIEW totals AS
+SELECT name, tenant_id, key, sum(count)::bigint AS count, sum(amount) AS amount
+FROM (TABLE kept_totals UNION ALL TABLE total_changes) AS parts GROUP BY name, tenant_id, key HAVING sum(count) > 0;
+
+-- Keeps totals of a table. The entries say what one row counts towards: a list of (name, key, amount, whether it does).
+CREATE PROCEDURE keep_totals(source text, entries text) LANGUAGE plpgsql AS $$
+DECLARE
+    operation text;
+    tables    text;
+    changed   text;
+BEGIN
+    FOR operation, tables, changed IN VALUES
+        ('insert', 'NEW TABLE added', 'SELECT *, 1 AS way FROM added'),
+        ('update', 'NEW TABLE added OLD TABLE removed', 'SELECT *, 1 AS way FROM added UNION ALL SELECT *, -1 FROM removed'),
+        ('delete', 'OLD TABLE removed', 'SELECT *, -1 AS way FROM removed')
+    LOOP
+        EXECUTE format($sql$
+            CREATE FUNCTION total_%1$s_%2$s() RETURNS trigger LANGUAGE plpgsql AS $body$
+            BEGIN
+                INSERT INTO total_changes
+                SELECT e.name, tenant_id, e.key, sum(way), coalesce(sum(way * e.amount), 0)
+                FROM (%4$s) AS changed, LATERAL (VALUES %5$s) AS e (name, key, amount, counts)
+                WHERE e.counts GROUP BY 1, 2, 3 HAVING sum(way) <> 0 OR sum(way * e.amount) <> 0;
+                RETURN NULL;
+            END $body$;
+            CREATE TRIGGER total_%2$s AFTER %2$s ON %1$s REFERENCING %3$s FOR EACH STATEMENT EXECUTE FUNCTION total_%1$s_%2$s()
+        $sql$, source, operation, tables, changed, entries);
+    END LOOP;
+END $$;
