@@ -71,7 +71,7 @@ CREATE INDEX permissions_point ON permissions (account, metering_point) WHERE me
 CREATE INDEX permissions_account ON permissions (account, tenant_id);
 CREATE INDEX permissions_held ON permissions (tenant_id, id) WHERE doubt <> '' AND status = 'SENT_TO_PERMISSION_ADMINISTRATOR';
 CREATE INDEX permissions_reference ON permissions (via, reference) WHERE reference <> '';
-CREATE INDEX permissions_ending ON permissions (tenant_id, last_day) WHERE status = 'ACCEPTED';
+CREATE INDEX permissions_ending ON permissions (tenant_id, last_day, id) WHERE status = 'ACCEPTED';
 CREATE INDEX permissions_problem ON permissions (tenant_id, id) WHERE problem <> '';
 CREATE INDEX permissions_via ON permissions (via, id);
 CREATE INDEX permissions_ended ON permissions (tenant_id, ending, id) WHERE ending <> '';

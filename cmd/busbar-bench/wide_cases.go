@@ -22,7 +22,7 @@ var values = map[string]string{
 	"reading-mappings": oldestID("reading_mappings"), "destinations": "SELECT consumer_id FROM dead_letters" + own,
 	"connections": lakeside, "external-connectors": lakeside, "providers": "SELECT 'cnb'", "region-connectors": "SELECT region_id FROM permissions WHERE via IN (" + lakeside + ")",
 	"events": "SELECT 1000150", "event-definitions": "SELECT name FROM event_definitions" + own, "trends": "SELECT id || '-0' FROM push_receipts" + own,
-	"attachments": "SELECT f.id FROM files f JOIN invoices i ON i.id = owner_id", "health": "SELECT 'readiness'",
+	"attachments": "SELECT f.id FROM files f JOIN invoices i ON i.id = owner_id", "health": "SELECT 'region-connector-' || region_id FROM permissions WHERE via IN (" + lakeside + ")",
 	"api": oldestID("data_needs"), "management": oldestID("data_needs"), "permission-administrators": company, "metered-data-administrators": company,
 
 	"customer": "SELECT 'customer-1000142'", "tag": "SELECT tag FROM file_tags", "system": "SELECT provider FROM file_entries",

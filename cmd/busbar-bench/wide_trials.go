@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -68,6 +69,10 @@ func requestTrials(ctx context.Context, usual *site) (trials []*trial, err error
 	addresses, err := getAddresses(ctx, usual)
 	for _, address := range addresses {
 		filled := fill(address)
+		if maker, ok := linkMakers[address]; ok {
+			trials = append(trials, linkTrial(address, maker, fill(`{"connectionId": "{customer}"`+maker.more+"}")))
+			continue
+		}
 		t := &trial{heading: pages, name: address, run: func(ctx context.Context, at *site) error { return at.send(ctx, http.MethodGet, filled, "") }}
 		if growing.MatchString(address) {
 			t.heading = reports
@@ -93,6 +98,29 @@ func requestTrials(ctx context.Context, usual *site) (trials []*trial, err error
 		}
 		return at.send(ctx, http.MethodPost, "/v1/customers/erase", `{"connectionId": "`+customer+`"}`)
 	}}), err
+}
+
+// linkMaker is the route that hands out a customer's page, and what its request needs beside the customer.
+type linkMaker struct{ address, more string }
+
+var linkMakers = map[string]linkMaker{
+	"/consent/{consent}": {"/v1/consent-links", `, "dataNeedId": "{data-needs}"`},
+	"/sharing/{sharing}": {"/v1/customers/sharing-link", ""},
+}
+
+// linkTrial asks for its link in the first round.
+func linkTrial(name string, maker linkMaker, body string) *trial {
+	links := map[*site]string{}
+	return &trial{heading: pages, name: name, run: func(ctx context.Context, at *site) error {
+		if links[at] == "" {
+			var link struct{ URL string }
+			if err := call(ctx, http.MethodPost, at.URL+maker.address, at.APIKey, json.RawMessage(body), &link); err != nil {
+				return err
+			}
+			links[at] = strings.TrimPrefix(link.URL, at.URL)
+		}
+		return at.send(ctx, http.MethodGet, links[at], "")
+	}}
 }
 
 // fresh returns a number that no earlier call or run has had.

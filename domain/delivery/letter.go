@@ -96,7 +96,7 @@ type LetterFilter struct {
 func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) {
 	q.Where("tenant_id = ?0 AND (?1 = '' OR state = ?1)", t, fault.Storable(string(f.State)))
 	if cause := strings.TrimSuffix(strings.TrimSpace(f.Cause), "."); cause != "" {
-		q.Where("strpos(lower(cause), lower(?)) > 0", fault.Storable(cause))
+		q.Where("cause ILIKE ?", postgres.Containing(cause))
 	}
 	if f.Consumer != uuid.Nil {
 		q.Where("consumer_id = ?", f.Consumer)
