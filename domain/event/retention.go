@@ -9,29 +9,22 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
-	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 const (
-	defaultRetentionDays = 90
-	maxRetentionDays     = 3650
-	pruneBatch           = 5000
+	retention  tenant.Retention = "event_retention"
+	pruneBatch                  = 5000
 )
 
 // Retention returns for how many days the tenant's events are kept.
-func (l *Log) Retention(ctx context.Context, t tenant.ID) (days int, err error) {
-	err = l.db.NewRaw("SELECT coalesce((SELECT days FROM event_retention WHERE tenant_id = ?), ?)", t, defaultRetentionDays).Scan(ctx, &days)
-	return days, err
+func (l *Log) Retention(ctx context.Context, t tenant.ID) (int, error) {
+	return retention.Days(ctx, l.db, t)
 }
 
 // SetRetention changes it. Older events go with the next Prune.
 func (l *Log) SetRetention(ctx context.Context, t tenant.ID, days int) error {
-	if days < 1 || days > maxRetentionDays {
-		return fault.OnField(fault.Invalid, "days", "days must be a whole number from 1 to %d", maxRetentionDays)
-	}
-	_, err := l.db.ExecContext(ctx, "INSERT INTO event_retention VALUES (?, ?) ON CONFLICT (tenant_id) DO UPDATE SET days = excluded.days", t, days)
-	return err
+	return retention.Set(ctx, l.db, t, days)
 }
 
 // Prune removes the events that are past their tenant's retention, with their payloads and idempotency keys, a batch at a time.
@@ -48,7 +41,7 @@ func (l *Log) Prune(ctx context.Context, awaited string) error {
 	if err != nil {
 		return fmt.Errorf("find the slowest subscriber: %w", err)
 	}
-	days, err := postgres.Pairs[tenant.ID, int](ctx, l.db.NewRaw("SELECT id, coalesce(days, ?) FROM tenants LEFT JOIN event_retention ON tenant_id = id", defaultRetentionDays))
+	days, err := postgres.Pairs[tenant.ID, int](ctx, l.db.NewRaw("SELECT id, coalesce(days, ?) FROM tenants LEFT JOIN event_retention ON tenant_id = id", tenant.DefaultRetentionDays))
 	if err != nil {
 		return fmt.Errorf("load the retention of events: %w", err)
 	}

@@ -11,31 +11,24 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
-	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 const (
-	defaultRetentionDays = 90
-	maxRetentionDays     = 3650
-	pruneBatch           = 200
+	retention  tenant.Retention = "file_retention"
+	pruneBatch                  = 200
 	// condemn ends a statement whose "gone" has deleted entries. Their content goes with a purge, as a bucket joins no transaction.
 	condemn = " UPDATE files SET discard_at = 'epoch' WHERE id IN (SELECT id FROM gone)"
 )
 
 // Retention returns for how many days the tenant's files are kept.
-func (s *Store) Retention(ctx context.Context, t tenant.ID) (days int, err error) {
-	err = s.DB.NewRaw("SELECT coalesce((SELECT days FROM file_retention WHERE tenant_id = ?), ?)", t, defaultRetentionDays).Scan(ctx, &days)
-	return days, err
+func (s *Store) Retention(ctx context.Context, t tenant.ID) (int, error) {
+	return retention.Days(ctx, s.DB, t)
 }
 
 // SetRetention changes it. Older files go with the next Prune.
 func (s *Store) SetRetention(ctx context.Context, t tenant.ID, days int) error {
-	if days < 1 || days > maxRetentionDays {
-		return fault.OnField(fault.Invalid, "days", "days must be a whole number from 1 to %d", maxRetentionDays)
-	}
-	_, err := s.DB.ExecContext(ctx, "INSERT INTO file_retention VALUES (?, ?) ON CONFLICT (tenant_id) DO UPDATE SET days = excluded.days", t, days)
-	return err
+	return retention.Set(ctx, s.DB, t, days)
 }
 
 // Delete removes a file. What was ingested from it stays.
@@ -49,7 +42,7 @@ func (s *Store) Delete(ctx context.Context, t tenant.ID, id uuid.UUID) error {
 
 // Prune removes, a batch at a time, the files that are past their tenant's retention and wait for no ingestion, and all content without an entry.
 func (s *Store) Prune(ctx context.Context) error {
-	days, err := postgres.Pairs[tenant.ID, int](ctx, s.DB.NewRaw("SELECT id, coalesce(days, ?) FROM tenants LEFT JOIN file_retention ON tenant_id = id", defaultRetentionDays))
+	days, err := postgres.Pairs[tenant.ID, int](ctx, s.DB.NewRaw("SELECT id, coalesce(days, ?) FROM tenants LEFT JOIN file_retention ON tenant_id = id", tenant.DefaultRetentionDays))
 	if err != nil {
 		return fmt.Errorf("load the retention of files: %w", err)
 	}
