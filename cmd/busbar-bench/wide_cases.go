@@ -73,6 +73,7 @@ var filters = map[string][]string{
 	"/v1/events":        {"after={events}&type=permission.status", "type=meter.merged", "subject={permissions}", "type=permission.status&" + aDay},
 	"/files":            {"after={late-file}", "tag={tag}", "tag=nothing", "systemId={system}", "traceId=trace-14"},
 	"/v1/files":         {"after={late-file}", "tag={tag}", aDay},
+	"/activity":         {"until={three-days-ago}", "actor=user-1@example.com", "action=nothing", "record={meters}"},
 	"/commands":         {"after={commands}"},
 	"/approvals":        {"after={permissions}"},
 	"/invocations":      {"after={invocations}"},

@@ -22,7 +22,7 @@ type growth struct {
 }
 
 func (g growth) fill() {
-	for _, step := range []func(){g.meters, g.permissions, g.invoices, g.calls, g.events, g.files, g.others} {
+	for _, step := range []func(){g.meters, g.permissions, g.invoices, g.calls, g.events, g.files, g.activity, g.others} {
 		step()
 	}
 }
@@ -118,6 +118,15 @@ func (g growth) files() {
 	from := g.samples("real_file_entries", "SELECT * FROM file_entries"+own, rows)
 	g.copy("file_entries", from, set{"id": id, "created_at": lately(rows), "trace_id": "'trace-' || n / 4", "due_at": "NULL"})
 	g.copy("file_tags", from+", unnest(tags) AS tag", set{"file_id": id, "tag": "tag", "created_at": "(SELECT created_at FROM file_entries WHERE id = " + id + ")"})
+}
+
+// activity copies the sign-in. An entry's id has to begin with its time.
+func (g growth) activity() {
+	rows := g.size / 5
+	g.copy("activity", g.samples("real_activity", "SELECT * FROM activity", rows), set{
+		"tenant_id": demoTenant, "at": lately(rows), "actor": "'user-' || n % 20 || '@example.com'",
+		"id": "rpad(lpad(to_hex((extract(epoch FROM " + lately(rows) + ") * 1000)::bigint), 12, '0'), 32, '7')::uuid",
+	})
 }
 
 func (g growth) others() {
