@@ -70,6 +70,7 @@ CREATE INDEX calls_connection ON calls (connection_id, id);
 CREATE INDEX calls_subject ON calls (subject, id) WHERE subject IS NOT NULL;
 CREATE INDEX calls_trace ON calls (tenant_id, trace_id, id) WHERE trace_id IS NOT NULL;
 CREATE INDEX calls_trouble ON calls (tenant_id, outcome, id) WHERE outcome <> 'succeeded';
+CREATE INDEX calls_connection_trouble ON calls (connection_id, outcome, id) WHERE outcome <> 'succeeded';
 CREATE INDEX calls_age ON calls (tenant_id, started_at);
 
 CREATE TABLE call_retention (

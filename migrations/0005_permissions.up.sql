@@ -16,6 +16,7 @@ CREATE TABLE consent_links (
     expires_at timestamptz NOT NULL,
     FOREIGN KEY (tenant_id, need_id) REFERENCES data_needs (tenant_id, id) ON DELETE CASCADE
 );
+CREATE INDEX consent_links_customer ON consent_links (tenant_id, customer);
 CREATE INDEX consent_links_need ON consent_links (tenant_id, need_id);
 
 CREATE TABLE permissions (

@@ -38,6 +38,9 @@ CREATE TABLE invocations (
     CHECK ((due_at IS NULL) = (ended_at IS NOT NULL))
 );
 CREATE INDEX invocations_tenant ON invocations (tenant_id, id);
+CREATE INDEX invocations_status ON invocations (tenant_id, status, id);
+CREATE INDEX invocations_provider ON invocations (tenant_id, provider_id, id);
+CREATE INDEX invocations_connection ON invocations (connection_id, id);
 CREATE INDEX invocations_trace ON invocations (tenant_id, (request->>'traceId'), id);
 CREATE INDEX invocations_schedule ON invocations (schedule_id, id) WHERE schedule_id IS NOT NULL;
 CREATE INDEX invocations_due ON invocations (due_at) WHERE due_at IS NOT NULL;

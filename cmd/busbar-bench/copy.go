@@ -60,7 +60,7 @@ func (c *copier) column(query string, args ...any) (values []string) {
 // samples keeps a query's rows as a numbered table, and returns a FROM clause that has so many rows: n counts
 // them from 0, and s goes round the samples.
 func (c *copier) samples(name, query string, rows int) string {
-	c.exec(fmt.Sprintf("CREATE TEMP TABLE %s AS SELECT row_number() OVER () - 1 AS k, * FROM (%s) AS q; ANALYZE %[1]s", name, query))
+	c.exec(fmt.Sprintf("CREATE TEMP TABLE %s AS SELECT row_number() OVER (ORDER BY q::text) - 1 AS k, * FROM (%s) AS q; ANALYZE %[1]s", name, query))
 	count := c.column("SELECT count(*)::text FROM " + name + " HAVING count(*) > 0")
 	if len(count) == 0 {
 		c.err = cmp.Or(c.err, fmt.Errorf("there are no %s to copy", name))

@@ -41,10 +41,13 @@ const lakeside = "SELECT via FROM permissions" + own + " AND customer = 'custome
 
 const company = "SELECT company_id FROM permissions WHERE via IN (" + lakeside + ")"
 
+const needQuery = "data-need-id={data-needs}&dataNeedId={data-needs}"
+
 const aDay = "from={three-days-ago}&to={two-days-ago}"
 
 // required is the query without which a route does not answer.
 var required = map[string]string{
+	"/lib/dialog": needQuery, "/european-masterdata/api/permission-administrators/:company": needQuery, "/european-masterdata/api/metered-data-administrators/:company": needQuery,
 	"/customers": "connectionId={customer}", "/customers/export": "connectionId={customer}", "/v1/customers/export": "connectionId={customer}",
 	"/v1/costs": aDay, "/v1/meters/:id/costs": aDay, "/meters/export": aDay + "&resolution=P1D", "/v1/meters/export": aDay + "&resolution=P1D",
 }

@@ -225,7 +225,11 @@ type Filter struct {
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Invocation], error) {
 	q := s.deps.DB.NewSelect().Where("tenant_id = ?", t)
 	postgres.WhereSet(q, "request->>'traceId' = ?", fault.Storable(strings.TrimSpace(f.TraceID)))
-	postgres.WhereSet(q, "? IN (provider_id, connection_id::text)", fault.Storable(f.SystemID))
+	if id, err := uuid.Parse(f.SystemID); err == nil {
+		q.Where("connection_id = ? OR provider_id = ?", id, f.SystemID)
+	} else {
+		postgres.WhereSet(q, "provider_id = ?", fault.Storable(f.SystemID))
+	}
 	postgres.WhereSet(q, "status = ?", fault.Storable(string(f.Status)))
 	postgres.WhereSet(q, "schedule_id = ?", f.Schedule)
 	return postgres.NewestFirst(ctx, q, p, func(v Invocation) uuid.UUID { return v.ID })

@@ -64,7 +64,12 @@ func (d *Document) searchKey() string {
 
 // List returns a page of invoices with their shares and files, the last to arrive first.
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[*Invoice], error) {
-	page, err := postgres.NewestFirst(ctx, f.apply(s.db.NewSelect(), t), p, func(inv *Invoice) uuid.UUID { return inv.ID })
+	q := f.apply(s.db.NewSelect(), t)
+	if f.To != "" { // OFFSET keeps PostgreSQL from walking back through all later invoices, in place of using the index of days
+		issued := f.apply(s.db.NewSelect().TableExpr("invoices AS invoice").ColumnExpr("id"), t)
+		q = s.db.NewSelect().Where("id = ANY(ARRAY(?))", p.IDs(s.db.NewSelect().TableExpr("(? OFFSET 0) AS issued", issued)))
+	}
+	page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
 	if err == nil {
 		err = complete(ctx, s.db, page.Items)
 	}

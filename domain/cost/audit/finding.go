@@ -192,7 +192,7 @@ func (s *Service) Findings(ctx context.Context, t tenant.ID, f Filter, p postgre
 		}
 		last := s.DB.NewRaw("abs(?::numeric) * "+rate, invoice.Amount(amount).Decimal(), rates, currency)
 		q.Where("(?, id) < (?, ?)", stake, last, id)
-		largest.Where("(?, id) < (?, ?)", stake, last, id).Where(size+" <= ceil(? / "+rate+") + 1", last, rates, bun.Safe("kind[3]"))
+		largest.Where("(?, id) < (?, ?)", stake, last, id).Where(size+" <= round(? / "+rate+", 2) + 0.01", last, rates, bun.Safe("kind[3]"))
 	}
 	if f.InvoiceID == uuid.Nil && f.MeterID == uuid.Nil {
 		kinds := s.DB.NewSelect().Table("totals").Distinct().ColumnExpr("key[1:3] AS kind").Where("name = 'findings' AND tenant_id = ?", t)
