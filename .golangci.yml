@@ -251,6 +251,20 @@ linters:
             - github.com/busbar-energy/busbar/domain/delivery
             - github.com/busbar-energy/busbar/domain/permission
           deny: *later
+        domain-cim:
+          list-mode: lax
+          files: ["${config-path}/domain/cim/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/event
+            - github.com/busbar-energy/busbar/domain/meter
+            - github.com/busbar-energy/busbar/domain/permission
+          deny: *later
+        domain-operations:
+          list-mode: lax
+          files: ["${config-path}/domain/operations/**", "!$test"]
+          allow:
+            - github.com/busbar-energy/busbar/domain/permission
+          deny: *later
         testkit:
           list-mode: lax
           files: [$all, "!$test", "!${config-path}/internal/testkit/**"]

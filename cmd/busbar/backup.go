@@ -45,7 +45,8 @@ type backupCommand struct {
 
 // Run does not migrate, so that a new Busbar can take the backup before an upgrade.
 func (c *backupCommand) Run(ctx context.Context) error {
-	if err := errors.Join(c.locate(), c.checkFile()); err != nil {
+	owner, err := c.checkFile()
+	if err := errors.Join(c.locate(), err); err != nil {
 		return err
 	}
 	key, place, err := c.keyAtHand()
@@ -55,7 +56,10 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	var m backup.Manifest
 	err = app.WithDatabase(ctx, c.Storage, warningLog(), func(store app.Store) error {
 		return secret.StreamFile(c.File, func(w io.Writer) (err error) {
-			m, err = backup.Write(ctx, store.DB, w)
+			// A server that has lost its database starts afresh, and its next backup must not replace the one that can save it.
+			if m, err = backup.Write(ctx, store.DB, w); err == nil && owner != "" && owner != m.Installation {
+				return fmt.Errorf("%s is the backup of another installation, so it stays; restore it, or choose another name", c.File)
+			}
 			return err
 		})
 	})
@@ -73,19 +77,20 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-func (c *backupCommand) checkFile() error {
+// checkFile returns the installation whose backup the file is, if it is one.
+func (c *backupCommand) checkFile() (string, error) {
 	if c.File == "-" {
-		return errors.New("a backup goes to a file, not to standard output")
+		return "", errors.New("a backup goes to a file, not to standard output")
 	}
 	if info, err := os.Stat(c.File); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-		return nil
+		return "", nil
 	}
 	earlier, err := backup.Open(c.File)
 	if err != nil {
-		return fmt.Errorf("only an earlier backup is replaced, so choose another name: %w", err)
+		return "", fmt.Errorf("only an earlier backup is replaced, so choose another name: %w", err)
 	}
 	earlier.Close()
-	return nil
+	return earlier.Installation, nil
 }
 
 type restoreCommand struct {

@@ -124,6 +124,7 @@ func TestBackupAndTheKey(t *testing.T) {
 
 	empty := testdb.EmptyURL(t)
 	require.Contains(t, backup(1, file, empty), "holds no Busbar")
+	require.Contains(t, backup(1, file, hub.Empty(t).DatabaseURL), "another installation")
 	left, err := os.ReadDir(filepath.Dir(file))
 	require.NoError(t, err)
 	require.Len(t, left, 1, "a failed backup leaves no draft, and the earlier one stays")

@@ -30,7 +30,9 @@ const (
 // fetch is the step of an accepted permission: one call, for the newest data that is missing.
 func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 	region, access, err := s.access(ctx, p)
-	if err != nil {
+	if errors.Is(err, errCredentialsLost) {
+		return moveTo(Unfulfillable, "What gave access to the data is lost. Ask the customer again."), nil
+	} else if err != nil {
 		return nil, err
 	}
 	if p.Type == AccountData {

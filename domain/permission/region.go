@@ -3,6 +3,7 @@ package permission
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -224,8 +225,13 @@ func (s *Service) access(ctx context.Context, p Permission) (Region, Access, err
 	if a.Input, err = inputs.Get(ctx, vault, s.deps.DB, p.ID); err == nil && !p.AcceptedAt.IsZero() {
 		a.Token, err = connection.Tokens.Get(ctx, vault, s.deps.DB, p.ID)
 	}
+	if fault.KindOf(err) == fault.NotFound { // as after a restore without the encryption key
+		err = fmt.Errorf("%w: %w", errCredentialsLost, err)
+	}
 	return region, a, err
 }
+
+var errCredentialsLost = errors.New("the permission's credentials are lost")
 
 // info returns a region's description, which is zero if the region is unknown.
 func (s *Service) info(regionID string) RegionInfo {

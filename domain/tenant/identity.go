@@ -98,11 +98,19 @@ func (s *Service) FinishSignOn(ctx context.Context, a Attempt, state, code, ip s
 				return postgres.Found(err, "invitation")
 			}
 		}
-		if u, err = s.identified(ctx, tx, who); err != nil || a.Invitation == "" {
+		var bound bool
+		if u, bound, err = s.identified(ctx, tx, who); err != nil {
 			return err
 		}
-		in, out.PasswordGone = inv.TenantID, u.PasswordHash != ""
-		return acceptAs(ctx, tx, &u, inv)
+		// Whoever chose the password need not be this person, and must not inherit what they are given. An operator has all already.
+		if u.PasswordHash != "" && (a.Invitation != "" || (bound && !u.Operator)) {
+			u.PasswordHash, out.PasswordGone = "", true
+			err = storePassword(ctx, tx, u)
+		}
+		if in = inv.TenantID; err != nil || a.Invitation == "" {
+			return err
+		}
+		return acceptAs(ctx, tx, u, who, inv)
 	})
 	if err == nil {
 		err = limit.Refund(ctx, s.db)
@@ -113,25 +121,25 @@ func (s *Service) FinishSignOn(ctx context.Context, a Attempt, state, code, ip s
 	return out, err
 }
 
-// identified returns the user that an identity is bound to. It binds a new one by its verified address.
-func (s *Service) identified(ctx context.Context, tx *postgres.Tx, who Identity) (u User, err error) {
+// identified returns the user that an identity is bound to. It binds a new one by its verified address, and says so.
+func (s *Service) identified(ctx context.Context, tx *postgres.Tx, who Identity) (u User, bound bool, err error) {
 	err = tx.NewSelect().Model(&u).Where("id = (SELECT user_id FROM identities WHERE issuer = ? AND subject = ?)", who.Issuer, who.Subject).Scan(ctx)
 	if !errors.Is(err, sql.ErrNoRows) {
-		return u, err
+		return u, false, err
 	}
 	if !who.EmailVerified || who.Email == "" {
-		return u, fault.New(fault.Forbidden, "the identity provider does not vouch for your e-mail address; verify it there and try again")
+		return u, false, fault.New(fault.Forbidden, "the identity provider does not vouch for your e-mail address; verify it there and try again")
 	}
 	if err = tx.NewSelect().Model(&u).Where("email = ?", who.Email).Scan(ctx); errors.Is(err, sql.ErrNoRows) {
 		u, err = s.admitInvited(ctx, tx, who.Email)
 	}
 	if err != nil {
-		return u, err
+		return u, false, err
 	}
 	if _, err = tx.ExecContext(ctx, "INSERT INTO identities VALUES (?, ?, ?)", who.Issuer, who.Subject, u.ID); postgres.IsDuplicate(err) {
-		return u, fault.New(fault.Forbidden, "the account of this address belongs to another identity at the provider; ask the operator")
+		return u, false, fault.New(fault.Forbidden, "the account of this address belongs to another identity at the provider; ask the operator")
 	}
-	return u, err
+	return u, true, err
 }
 
 // admitInvited makes a user, without a password, in each tenant that has invited the address.
@@ -153,20 +161,13 @@ func (s *Service) admitInvited(ctx context.Context, tx *postgres.Tx, email strin
 	return u, err
 }
 
-// acceptAs accepts an invitation for a user who has not shown their password. So that whoever
-// chose that password does not inherit the membership, it ends, and with it their sessions.
-func acceptAs(ctx context.Context, tx *postgres.Tx, u *User, inv Invitation) error {
-	if inv.Email != u.Email {
+// acceptAs accepts an invitation to a user's address, or to the one that the provider now vouches for.
+func acceptAs(ctx context.Context, tx *postgres.Tx, u User, who Identity, inv Invitation) error {
+	if inv.Email != u.Email && (!who.EmailVerified || inv.Email != who.Email) {
 		return fault.New(fault.Forbidden, "the invitation is for another address than the one you signed in with")
 	}
 	if _, err := tx.ExecContext(ctx, "DELETE FROM invitations WHERE id = ?", inv.ID); err != nil {
 		return err
-	}
-	if u.PasswordHash != "" {
-		u.PasswordHash = ""
-		if err := storePassword(ctx, tx, *u); err != nil {
-			return err
-		}
 	}
 	return join(ctx, tx, inv.TenantID, u.ID, inv.Role)
 }

@@ -25,13 +25,14 @@ const (
 
 // Manifest describes a backup.
 type Manifest struct {
-	Format      int                 `json:"format"`
-	TakenAt     time.Time           `json:"takenAt"`
-	Migrations  []string            `json:"migrations"`
-	Tables      []Table             `json:"tables"`
-	Sequences   []Sequence          `json:"sequences"`
-	KeyCheck    connection.KeyCheck `json:"keyCheck"`
-	BucketFiles map[string]int      `json:"bucketFiles"` // by bucket, how many files have their bytes there
+	Format       int                 `json:"format"`
+	Installation string              `json:"installation"` // its id; empty before its first start
+	TakenAt      time.Time           `json:"takenAt"`
+	Migrations   []string            `json:"migrations"`
+	Tables       []Table             `json:"tables"`
+	Sequences    []Sequence          `json:"sequences"`
+	KeyCheck     connection.KeyCheck `json:"keyCheck"`
+	BucketFiles  map[string]int      `json:"bucketFiles"` // by bucket, how many files have their bytes there
 }
 
 // Table describes one table's rows.

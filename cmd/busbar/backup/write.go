@@ -94,6 +94,9 @@ func (m *Manifest) describe(ctx context.Context, tx *postgres.Tx) error {
 			return fmt.Errorf("read sequence %s: %w", s.Name, err)
 		}
 	}
+	if err := tx.NewRaw("SELECT coalesce((SELECT id::text FROM installation), '')").Scan(ctx, &m.Installation); err != nil {
+		return err
+	}
 	if m.KeyCheck, err = connection.ReadKeyCheck(ctx, tx); err != nil {
 		return err
 	}

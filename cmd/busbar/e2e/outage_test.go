@@ -124,3 +124,13 @@ func TestRunNowIsNotLostInARunThatHasListed(t *testing.T) {
 	h.Settle()
 	require.Equal(t, 1, h.Count("invoices WHERE number = 'LATE-1'"))
 }
+
+func TestAPermissionWithoutItsCredentialsEnds(t *testing.T) {
+	t.Parallel()
+	h := hub.New(t)
+	r := h.A.Ask(hub.Spec("-P3D", "P1M")).Accept("house")
+	_, err := h.DB.ExecContext(t.Context(), "DELETE FROM credentials WHERE owner_id = ?", r.ID)
+	require.NoError(t, err)
+	h.Advance(48 * time.Hour)
+	require.Contains(t, r.Statuses(), permission.Unfulfillable)
+}

@@ -110,15 +110,19 @@ func TestJoiningBySignOnShutsOutWhoeverTookTheAddressFirst(t *testing.T) {
 	squatter, ann := h.SignIn(h.B.AddUser(email, tenant.Viewer)), h.Visitor()
 	token := invite(t, h, h.A.ID, email)
 	signOn(ann, "email", email).Want(303)
+	require.Contains(t, ann.Get("/meters").Want(200).Body, "your password has ended")
+	squatter.Get("/meters").Want(303)
 	require.NotContains(t, ann.Get("/account").Body, "Alpha Energy", "an existing user joins only through the link")
 	ann.Get(toCallback(ann, token, "email", h.B.Admin)).Want(403)
 
 	ann.Get(toCallback(ann, token, "email", email)).Want(303)
-	require.Contains(t, ann.Get("/meters").Want(200).Body, "your password has ended")
 	require.Contains(t, ann.Get("/account").Body, "Alpha Energy")
-	squatter.Get("/meters").Want(303)
 	squatter.Form("/sign-in", "email", email, "password", hub.Password).Want(422)
 	ann.Get("/invitations/" + token).Want(404)
+
+	signOn(ann, "email", h.B.AddUser("bob@beta.example", tenant.Viewer), "subject", "bob").Want(303)
+	ann.Get(toCallback(ann, invite(t, h, h.A.ID, "robert@beta.example"), "email", "robert@beta.example", "subject", "bob")).Want(303)
+	require.Contains(t, ann.Get("/account").Body, "Alpha Energy", "an invitation may go to the address that the provider has now")
 }
 
 func TestWithoutPasswords(t *testing.T) {
