@@ -28,3 +28,10 @@ CREATE TABLE billing_records (
 );
 CREATE INDEX billing_records_pending ON billing_records (connection_id, id) WHERE pending;
 CREATE INDEX billing_records_failed ON billing_records (connection_id, id) WHERE cause <> '';
+
+-- How far each mailbox has been read.
+CREATE TABLE mail_positions (
+    connection_id uuid PRIMARY KEY REFERENCES connections,
+    folder        text NOT NULL,
+    uid           bigint NOT NULL
+);

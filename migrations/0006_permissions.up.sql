@@ -59,11 +59,16 @@ CREATE TABLE permissions (
     metering_point text NOT NULL DEFAULT '',
     doubt          text NOT NULL DEFAULT '',
 
+    -- What an imported permission was called before, and a digest of its row by which a repeat is recognised.
+    former_id  text NOT NULL DEFAULT '',
+    import_key uuid,
+
     UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, need_id) REFERENCES data_needs (tenant_id, id),
     FOREIGN KEY (tenant_id, via) REFERENCES connections (tenant_id, id)
 );
 CREATE INDEX permissions_status ON permissions (tenant_id, status, id);
+CREATE INDEX permissions_former ON permissions (tenant_id, former_id) WHERE former_id <> '';
 CREATE INDEX permissions_customer ON permissions (tenant_id, customer);
 CREATE INDEX permissions_need ON permissions (tenant_id, need_id, id);
 CREATE INDEX permissions_link ON permissions (link_id) WHERE link_id IS NOT NULL;

@@ -31,9 +31,14 @@ CREATE TABLE connections (
     progress      jsonb,
     ran_at        timestamptz,
 
+    -- A lent connection takes its settings, secrets and token from one of the installation's.
+    lent_by       uuid REFERENCES connections,
+    withdrawn     boolean NOT NULL DEFAULT false,
+
     UNIQUE (tenant_id, id)
 );
 CREATE UNIQUE INDEX connections_name ON connections (tenant_id, lower(name));
+CREATE UNIQUE INDEX connections_loans ON connections (lent_by, tenant_id) WHERE lent_by IS NOT NULL;
 CREATE INDEX connections_due ON connections (due_at) WHERE due_at IS NOT NULL;
 
 -- The owner is a connection or a permission.

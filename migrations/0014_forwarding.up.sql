@@ -1,6 +1,3 @@
-CREATE INDEX data_sources_list ON data_sources (tenant_id, id);
-CREATE INDEX data_sources_search ON data_sources USING gin (match_key gin_trgm_ops, mac gin_trgm_ops) WITH (gin_pending_list_limit = 64);
-
 -- Stored trends that are yet to be forwarded. A row holds a part of one request.
 CREATE TABLE push_outbox (
     id        bigint GENERATED ALWAYS AS IDENTITY,

@@ -115,3 +115,10 @@ CREATE TABLE leases (
     holder     uuid NOT NULL,
     expires_at timestamptz NOT NULL
 );
+
+-- The picture above a tenant's name on its customers' pages. Its id is in its public address, and changes with each upload.
+CREATE TABLE logos (
+    tenant_id  uuid PRIMARY KEY REFERENCES tenants,
+    id         uuid NOT NULL UNIQUE,
+    png        bytea NOT NULL
+);
