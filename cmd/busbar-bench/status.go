@@ -95,9 +95,11 @@ func (c statusCommand) fill(to *copier) {
 		"id": "copy_id('permission', n)", "customer": "'customer-' || n", "due_at": "NULL", "version": "CASE WHEN " + unsent + " THEN 3 ELSE 5 END",
 		"status": "CASE WHEN " + unsent + " THEN 'UNABLE_TO_SEND' ELSE 'FULFILLED' END", "ending": "CASE WHEN " + unsent + " THEN '' ELSE 'FULFILLED' END",
 	})
-	to.copy("permission_events", "permissions p JOIN permission_events s ON s.version <= p.version AND s.permission_id <> p.id", set{
+	to.exec("CREATE TEMP TABLE history AS TABLE permission_events; ANALYZE history, permissions")
+	to.copy("permission_events", "permissions p JOIN history s ON s.version <= p.version AND s.permission_id <> p.id", set{
 		"permission_id": "p.id", "status": "CASE WHEN s.version = p.version THEN p.status ELSE s.status END",
 	})
+	to.exec("ANALYZE permission_events")
 	to.exec(windowView)
 	to.exec(`
 		INSERT INTO foo_bar.permission_event (dtype, event_created, permission_id, status, connection_id, data_need_id, data_start, data_end, granularity)
