@@ -65,12 +65,14 @@ func TestMigrateKeepsTheRowsOfAnOlderSchema(t *testing.T) {
 	db := open(t, testdb.EmptyURL(t))
 	older := fstest.MapFS{}
 	var tenants []string
-	for _, name := range shipped(t) {
+	for i, name := range shipped(t) {
 		script, err := migrations.Files.ReadFile(name)
 		require.NoError(t, err)
 		older[name] = &fstest.MapFile{Data: script}
 		require.NoError(t, db.Migrate(t.Context(), older), name)
-		tenants = append(tenants, testdb.Tenant(t, db).String())
+		if i > 0 { // the second brings the tenants
+			tenants = append(tenants, testdb.Tenant(t, db).String())
+		}
 	}
 	require.NoError(t, db.Migrate(t.Context(), migrations.Files))
 	require.ElementsMatch(t, tenants, column(t, db, "SELECT id FROM tenants WHERE name <> 'Installation'"))
