@@ -68,7 +68,7 @@ func (g growth) permissions() {
 	g.copy("permission_meters", from+" WHERE accepted_at IS NOT NULL", set{"permission_id": id, "meter_id": g.meterOf("n"), "account": "NULL"})
 	g.copy("permission_commands", g.samples("real_commands", "SELECT * FROM permission_commands"+own, g.size/20), set{"id": "copy_id('command', n)", "permission_id": id})
 	g.copy("consent_links", g.samples("real_links", "SELECT * FROM consent_links"+own, g.size/10),
-		set{"id": "copy_id('link', n)", "token_hash": "sha256(int8send(n))", "customer": "'customer-' || 1000000 + n"})
+		set{"id": "copy_id('link', n)", "token_hash": "sha256(int8send(n))", "customer": "'customer-' || 1000000 + n"}) //nolint:gosec // no credentials
 }
 
 func (g growth) invoices() {

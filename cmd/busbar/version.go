@@ -12,7 +12,7 @@ var version string
 
 type versionCommand struct{}
 
-func (versionCommand) Run() error {
+func (versionCommand) Run() error { //nolint:unparam // kong wants an error
 	build, _ := debug.ReadBuildInfo() // every build in a module has it
 	fmt.Printf("busbar %s %s/%s %s\n", cmp.Or(version, build.Main.Version), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	return nil

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	retention  tenant.Retention = "call_retention"
-	pruneBatch                  = 10_000
+	retention  = tenant.Retention("call_retention")
+	pruneBatch = 10_000
 )
 
 // Retention returns for how many days the tenant's calls are kept.

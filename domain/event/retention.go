@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	retention  tenant.Retention = "event_retention"
-	pruneBatch                  = 5000
+	retention  = tenant.Retention("event_retention")
+	pruneBatch = 5000
 )
 
 // Retention returns for how many days the tenant's events are kept.

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	retention  tenant.Retention = "file_retention"
-	pruneBatch                  = 200
+	retention  = tenant.Retention("file_retention")
+	pruneBatch = 200
 	// condemn ends a statement whose "gone" has deleted entries. Their content goes with a purge, as a bucket joins no transaction.
 	condemn = " UPDATE files SET discard_at = 'epoch' WHERE id IN (SELECT id FROM gone)"
 )

@@ -100,7 +100,7 @@ func (a *API) Connectors(connections *connection.Service, drivers connection.Dri
 		if err != nil {
 			return List[Connector]{}, err
 		}
-		all = named(all, in.Name, func(c *connection.Target) string { return c.Connection.Name })
+		all = named(all, in.Name, func(c *connection.Target) string { return c.Name })
 		return slice(all, in.Paging, func(c *connection.Target) string { return c.ID.String() },
 			func(c *connection.Target) Connector { return toConnector(ctx, c.Connection, c.Provider) })
 	})

@@ -63,7 +63,7 @@ type Server struct {
 
 // Validate reports all bad settings together.
 func (s *Server) Validate() error {
-	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.Access.check(), s.SMTP.check(s.AllowAddress)}
+	errs := []error{checkAddress("--listen", s.Listen), CheckOrigin("--public-url", s.PublicURL), s.checkBucket(), s.checkRole(), s.check(), s.SMTP.check(s.AllowAddress)}
 	if s.MetricsListen != "" {
 		errs = append(errs, checkAddress("--metrics-listen", s.MetricsListen))
 	}

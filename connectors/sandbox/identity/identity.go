@@ -26,7 +26,7 @@ import (
 const (
 	Provider     = "openid"
 	ClientID     = "busbar"
-	ClientSecret = "sandbox-openid-secret" //nolint:gosec // made up
+	ClientSecret = "sandbox-openid-secret"
 )
 
 const grantLifetime = 5 * time.Minute

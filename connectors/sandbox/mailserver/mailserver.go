@@ -23,7 +23,7 @@ import (
 // The credentials that it demands.
 const (
 	User     = "busbar@example.com"
-	Password = "smtp-sandbox-password"
+	Password = "smtp-sandbox-password" //nolint:gosec // made up
 )
 
 const kept = 200
