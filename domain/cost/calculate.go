@@ -239,7 +239,7 @@ func (c *calculation) priceDay(g *group, p *meter.Profile, charges []*charge, da
 	c.lackTariffs(g, date, holds)
 	kWh := d.kWh.InexactFloat64() / math.Pow10(meter.ProfilePlaces)
 	count := func(priced kindSet, seconds int64) {
-		if c.priced[priced] += seconds; priced.covers(g.needs) {
+		if priced.covers(g.needs) {
 			sum.Covered += seconds
 		}
 	}

@@ -345,7 +345,6 @@ func TestWhatIsMissingLowersCoverage(t *testing.T) {
 	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Grid, Price: "1", ValidFrom: "2026-02-02"})))
 	c := check("672", "0.75", "[No grid tariff on 2026-02-01: b.]")
 	require.Equal(t, []string{"", "No grid tariff on 2026-02-01: b."}, []string{c.Lacking(cost.Supply), c.Lacking(cost.Grid)})
-	require.Equal(t, "1 0.75 0", fmt.Sprint(c.CoverageOf(cost.Supply), c.CoverageOf(cost.Supply, cost.Grid), c.CoverageOf(cost.Tax)))
 	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Grid, Price: "0", ValidTo: "2026-02-01"})))
 	check("672", "1", "[]")
 	require.NoError(t, s.assign(cost.Values{MeterID: b}, s.tariff(cost.Spec{Kind: cost.Tax, Price: "1", ValidTo: "2025-12-31"})))

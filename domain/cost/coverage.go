@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/busbar-energy/busbar/internal/calendar"
 )
 
@@ -22,17 +20,6 @@ func setOf(kinds ...Kind) (set kindSet) {
 
 // covers reports whether something is needed, and all of it is in the set.
 func (s kindSet) covers(needed kindSet) bool { return needed != 0 && s&needed == needed }
-
-// CoverageOf is Coverage for those who need just these kinds of tariff, whichever others are missing.
-func (c Cost) CoverageOf(kinds ...Kind) decimal.Decimal {
-	sum := Sum{Seconds: c.Seconds}
-	for set, seconds := range c.priced {
-		if kindSet(set).covers(setOf(kinds...)) {
-			sum.Covered += seconds
-		}
-	}
-	return sum.Coverage()
-}
 
 // Lacking returns the sentences of the gaps in these kinds of tariff.
 func (c Cost) Lacking(kinds ...Kind) string {

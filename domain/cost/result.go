@@ -28,8 +28,6 @@ type Cost struct {
 	OnlyExport bool
 	// Gaps say why the coverage is lower than the share of the time that has readings.
 	Gaps []Gap
-
-	priced [8]int64 // the seconds with readings, by the kindSet that is wholly priced in them
 }
 
 // Sum is the cost of some time.

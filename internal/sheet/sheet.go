@@ -20,6 +20,7 @@ const (
 	maxRowBytes = 1 << 20 // of text
 	maxSheets   = 100
 	maxCells    = 20_000_000 // of a sheet, with the empty ones left of a value
+	maxElements = 3_000_000  // of a workbook outside its sheets; a text takes two
 	headerDepth = 50         // the header is among so many first rows that are not empty
 )
 

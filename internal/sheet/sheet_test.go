@@ -91,3 +91,14 @@ func TestWorkbook(t *testing.T) {
 		assert.Equal(t, want+`[9: "2026" is not a date such as 2026-01-31]`, read(data.String()))
 	}
 }
+
+func TestAWorkbookOfMillionsOfTextsIsRefused(t *testing.T) {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	part, err := archive.Create("xl/sharedStrings.xml")
+	require.NoError(t, err)
+	_, err = part.Write(bytes.Repeat([]byte("<si/>"), 3_000_001))
+	require.NoError(t, err)
+	require.NoError(t, archive.Close())
+	require.Contains(t, read(file.String()), "too many texts")
+}

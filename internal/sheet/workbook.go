@@ -1,9 +1,12 @@
 package sheet
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
+	"io"
 	"iter"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 
@@ -14,8 +17,43 @@ func unreadable(err error) error {
 	return fault.New(fault.Invalid, "the workbook is damaged, no XLSX, or unpacks to more than %d MiB: %.200v", MaxUnpacked>>20, err)
 }
 
+// elements counts the XML elements that are written to it.
+type elements int
+
+func (n *elements) Write(p []byte) (int, error) {
+	*n += elements(bytes.Count(p, []byte("<")) - bytes.Count(p, []byte("</")))
+	return len(p), nil
+}
+
+// checkElements bounds the shared texts and styles. Unlike a sheet they are held whole, at hundreds of bytes for the emptiest.
+func checkElements(data []byte) error {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return unreadable(err)
+	}
+	var count elements
+	room := int64(MaxUnpacked)
+	for _, file := range archive.File {
+		if name := strings.ToLower(file.Name); strings.HasPrefix(name, "xl/worksheets/") || strings.HasPrefix(name, "xl/media/") || name == "xl/calcchain.xml" {
+			continue
+		}
+		part, err := file.Open()
+		if err != nil {
+			return unreadable(err)
+		}
+		n, _ := io.Copy(&count, io.LimitReader(part, room)) // opening the workbook reports damage
+		if room -= n; count > maxElements {
+			return fault.New(fault.TooLarge, "the workbook has too many texts or styles; save the table as CSV")
+		}
+	}
+	return nil
+}
+
 // workbookSources returns the sheets that are not hidden.
 func workbookSources(data []byte) (sources []source, err error) {
+	if err := checkElements(data); err != nil {
+		return nil, err
+	}
 	// With equal limits nothing is unpacked to disk, so there is nothing to close.
 	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxUnpacked, UnzipXMLSizeLimit: MaxUnpacked})
 	if err != nil {
