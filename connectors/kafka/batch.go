@@ -90,10 +90,13 @@ func withHeaders(headers []kgo.RecordHeader, more map[string]string) []kgo.Recor
 // write returns the first of the records that the brokers have not acknowledged, and why. After an error, clients may still hold the batch.
 func (b *batch) write(ctx context.Context) (*outgoing, error) {
 	var pending sync.WaitGroup
-	var failures sync.Map // by record
+	var mu sync.Mutex // each client answers from a goroutine of its own
+	failures := map[*kgo.Record]error{}
 	promise := func(r *kgo.Record, err error) {
 		if err != nil {
-			failures.Store(r, err)
+			mu.Lock()
+			failures[r] = err
+			mu.Unlock()
 		}
 		pending.Done()
 	}
@@ -112,11 +115,9 @@ func (b *batch) write(ctx context.Context) (*outgoing, error) {
 		}
 	}
 	pending.Wait()
-	for range failures.Range { // only if there is any
-		for i := range b.records {
-			if err, failed := failures.Load(&b.records[i].Record); failed {
-				return &b.records[i], err.(error)
-			}
+	for i := range b.records {
+		if err := failures[&b.records[i].Record]; err != nil {
+			return &b.records[i], err
 		}
 	}
 	return nil, nil

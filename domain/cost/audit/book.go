@@ -241,8 +241,9 @@ func (b billed) billsDays() bool {
 // mainKinds returns, in order, the kinds that its lines name. Tax counts only alone, as any invoice may bill some.
 func (e *entry) mainKinds() []cost.Kind {
 	if e.kinds == nil {
-		named := kindsOf(e.Lines)
-		e.kinds = slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool { return !slices.Contains(named, k) || (k == cost.Tax && len(named) > 1) })
+		if e.kinds = inOrder(kindsOf(e.Lines)); len(e.kinds) > 1 {
+			e.kinds = slices.DeleteFunc(e.kinds, func(k cost.Kind) bool { return k == cost.Tax })
+		}
 	}
 	return e.kinds
 }

@@ -40,6 +40,11 @@ func kindsOf(lines []invoice.Line) (kinds []cost.Kind) {
 	return kinds
 }
 
+// inOrder returns each of some kinds once, in the order of cost.Kinds.
+func inOrder(kinds []cost.Kind) []cost.Kind {
+	return slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool { return !slices.Contains(kinds, k) })
+}
+
 // checkFigures sets the energy and the amount of one meter against its readings and tariffs. A period that
 // seems to run from one reading's day to the next's, as 1 May to 1 June does, may leave its last day out.
 func (e *examination) checkFigures(ctx context.Context, share invoice.Share) error {

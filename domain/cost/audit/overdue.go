@@ -51,7 +51,7 @@ func (h *habit) kinds(t terms) (kinds []cost.Kind) {
 	if len(kinds) == 0 {
 		kinds = kindsOf(h.Lines)
 	}
-	return slices.DeleteFunc(slices.Clone(cost.Kinds), func(k cost.Kind) bool { return !slices.Contains(kinds, k) })
+	return inOrder(kinds)
 }
 
 // verdict says whether the next invoice is late, given the habits of all the meter's suppliers.
