@@ -134,8 +134,8 @@ func publish(ctx context.Context, client *raw.PublisherClient, settings connecti
 	maps.Copy(attributes, e.Headers)
 	attributes["event-id"], attributes["event-type"], attributes["event-time"] = e.Cursor(), e.Type, e.Time.UTC().Format(time.RFC3339Nano)
 	// A Topic of its own, as a shared one would put several ordering keys into one request, which Pub/Sub refuses.
+	// It holds nothing once Send is over, and must not be shut down: a Shutdown that overtakes its batcher has that publish empty requests for ever.
 	topic := gcppubsub.OpenTopic(client, gcp.ProjectID(project), name, nil)
-	defer func() { _ = topic.Shutdown(ctx) }()
 	err := topic.Send(ctx, &pubsub.Message{Body: e.Data, Metadata: attributes, BeforeSend: func(as func(any) bool) error {
 		var message *pubsubpb.PubsubMessage //nolint:staticcheck // the type that gocloud.dev takes
 		if as(&message) {
