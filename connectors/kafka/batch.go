@@ -60,7 +60,7 @@ func (p *producer) prepare(ctx context.Context, events []event.Event) *batch {
 			kgo.RecordHeader{Key: originHeader, Value: p.origin})
 		b.records = append(b.records, outgoing{event: b.ready})
 		o := &b.records[before]
-		o.Key, o.Value, o.Headers = b.added(append(b.text, delivery.KeyOf(*e)...)), e.Data, withHeaders(slices.Clip(b.headers[first:]), e.Headers)
+		o.Key, o.Value, o.Headers = b.added(delivery.AppendKey(b.text, e)), e.Data, withHeaders(slices.Clip(b.headers[first:]), e.Headers)
 		if b.unready = p.address(ctx, o, e.Topic); b.unready == nil && eddie {
 			b.records, b.unready = p.appendEDDIE(ctx, b.records, *e)
 		}

@@ -22,7 +22,7 @@ func pause(failures int) time.Duration {
 
 // Policy waits for a broker for ever.
 func (*Connector) Policy() delivery.Policy {
-	return delivery.Policy{Batch: 10_000, Pause: pause, HasTopics: true}
+	return delivery.Policy{Batch: 20_000, Pause: pause, HasTopics: true}
 }
 
 // Send writes events to their topics, as one call in the log.

@@ -63,11 +63,15 @@ func messageOf(e event.Event) Message {
 }
 
 // KeyOf returns the key by which an event stays in order: its own, or else its subject.
-func KeyOf(e event.Event) string {
+func KeyOf(e event.Event) string { return string(AppendKey(nil, &e)) }
+
+// AppendKey appends KeyOf an event to b.
+func AppendKey(b []byte, e *event.Event) []byte {
 	if e.Key != "" {
-		return e.Key
+		return append(b, e.Key...)
 	}
-	return e.Subject.String()
+	subject, _ := e.Subject.MarshalText() // it cannot fail
+	return append(b, subject...)
 }
 
 // Agent is Go code that runs for each message of a topic, in every tenant. It can get a message twice.

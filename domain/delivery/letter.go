@@ -204,7 +204,7 @@ func (f *feeder) retry(ctx context.Context, m Message) (*deadError, error) {
 	case f.agent != nil:
 		return f.run(ctx, *f.agent, m)
 	}
-	wants, err := f.wants(ctx, *m.Event)
+	wants, err := f.wants(ctx, m.Event)
 	if wants {
 		_, err = f.sink.Send(ctx, f.target, []event.Event{*m.Event})
 	}

@@ -84,7 +84,7 @@ func selectionOf(settings connection.Values) selection {
 }
 
 // wants reports whether an event is chosen. A filter that fails on it is a final RefusalError.
-func (s selection) wants(ctx context.Context, e event.Event) (bool, error) {
+func (s selection) wants(ctx context.Context, e *event.Event) (bool, error) {
 	named := func(name string) bool { return names(name, e.Type) }
 	if e.Data == nil || (!s.buried && strings.HasSuffix(e.Topic, DeadLetterSuffix)) || (len(s.types) > 0 && !slices.ContainsFunc(s.types, named)) {
 		return false, nil
@@ -92,7 +92,7 @@ func (s selection) wants(ctx context.Context, e event.Event) (bool, error) {
 	if s.filter == "" {
 		return true, nil
 	}
-	envelope, err := json.Marshal(EnvelopeOf(e))
+	envelope, err := json.Marshal(EnvelopeOf(*e))
 	var holds []bool
 	if err == nil {
 		holds, err = mapping.Run[bool](ctx, "any("+s.filter+"\n; .)", envelope)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,6 +26,8 @@ const (
 	stint = 5 * time.Second
 	// leastRead is how many events are looked at in one go, however few are sent at once.
 	leastRead = 200
+	// firstRead bounds a step's first read, as nothing is being sent meanwhile.
+	firstRead = 4000
 )
 
 // feeder is one job's hold on one consumer.
@@ -90,42 +93,41 @@ func (f *feeder) open(ctx context.Context) (err error) {
 
 func (f *feeder) inTime() bool { return time.Now().Before(f.until) }
 
+// backlogs keeps the memory of pages from one step for the next. Fresh memory takes longer to touch than a page takes to read.
+var backlogs = sync.Pool{New: func() any { return &[2]event.Backlog{} }}
+
 // feed reads each batch while the one before it is being sent.
 func (f *feeder) feed(ctx context.Context) error {
 	if err := f.replay(ctx); err != nil || !f.Follows {
 		return err
 	}
-	type batch struct {
-		events []event.Event
-		err    error
-	}
-	sending, reading := &event.Backlog{}, &event.Backlog{}
-	read := func(after int64) <-chan batch {
-		sending, reading = reading, sending
-		ahead, into := make(chan batch, 1), reading
-		go func() {
-			events, err := f.Events.Next(ctx, into, f.TenantID, after, max(f.sink.Policy().Batch, leastRead))
-			ahead <- batch{events, err}
-		}()
-		return ahead
-	}
-	for ahead := read(f.Position); ; {
-		next := <-ahead
-		if next.err != nil || len(next.events) == 0 || !f.inTime() {
-			return next.err
+	memory, limit := backlogs.Get().(*[2]event.Backlog), max(f.sink.Policy().Batch, leastRead)
+	events, err := f.Events.Next(ctx, &memory[0], f.TenantID, f.Position, min(limit, firstRead))
+	for page := 1; err == nil && len(events) > 0 && f.inTime(); page++ {
+		sending := events
+		var reading sync.WaitGroup
+		reading.Go(func() {
+			events, err = f.Events.Next(ctx, &memory[page%2], f.TenantID, sending[len(sending)-1].Number, limit)
+		})
+		if err := f.sendAll(ctx, sending); err != nil {
+			return err // without the memory, which the sink may still hold
 		}
-		ahead = read(next.events[len(next.events)-1].Number)
-		for events := next.events; len(events) > 0; {
-			if !f.inTime() {
-				return nil
-			}
-			done, err := f.send(ctx, events)
-			if err != nil {
-				return err
-			}
-			events = events[done:]
-		}
+		reading.Wait()
 	}
+	backlogs.Put(memory)
+	return err
+}
+
+// sendAll deals with all events, or with as many as the stint has time for.
+func (f *feeder) sendAll(ctx context.Context, events []event.Event) error {
+	for len(events) > 0 && f.inTime() {
+		done, err := f.send(ctx, events)
+		if err != nil {
+			return err
+		}
+		events = events[done:]
+	}
+	return nil
 }
 
 // send delivers the first batch of wanted events, commits the position, and returns how many events are dealt with.
@@ -136,7 +138,7 @@ func (f *feeder) send(ctx context.Context, events []event.Event) (int, error) {
 	places := make([]int, 0, min(batch, len(events)))
 	for ; done < len(events) && len(places) < batch; done++ {
 		var wants bool
-		if wants, cause = f.wants(ctx, events[done]); cause != nil {
+		if wants, cause = f.wants(ctx, &events[done]); cause != nil {
 			break
 		} else if !wants {
 			continue
@@ -202,7 +204,7 @@ func (f *feeder) blame(ctx context.Context, cause error, events []event.Event) (
 		return nil, 0
 	}
 	for i, e := range events[1:] {
-		if wants, err := f.wants(ctx, e); err != nil {
+		if wants, err := f.wants(ctx, &e); err != nil {
 			break
 		} else if wants {
 			if _, err := f.sink.Send(ctx, f.target, []event.Event{e}); err != nil {

@@ -20,7 +20,7 @@ type Backlog struct {
 	tenant      tenant.ID
 	after       int64
 	limit, room int
-	runs        []byte // unpacked
+	runs        [][]byte // unpacked
 	events      []Event
 	large       []int64 // the numbers of those whose payload is a row of its own
 }
@@ -28,7 +28,7 @@ type Backlog struct {
 // Next returns up to limit of the tenant's numbered events behind a number, oldest first, erased ones included.
 // They and their payloads hold until b is used again.
 func (l *Log) Next(ctx context.Context, b *Backlog, t tenant.ID, after int64, limit int) ([]Event, error) {
-	*b = Backlog{tenant: t, after: after, limit: limit, room: pageBytes, runs: b.runs[:0], events: b.events[:0]}
+	*b = Backlog{tenant: t, after: after, limit: limit, room: pageBytes, runs: b.runs, events: b.events[:0]}
 	err := l.unpack(ctx, b)
 	if err == nil && len(b.events) == 0 {
 		var run []byte

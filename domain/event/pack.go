@@ -64,21 +64,17 @@ func (l *Log) unpack(ctx context.Context, b *Backlog) error {
 	rows, _ := l.db.Pool.Query(ctx, "SELECT after, run FROM event_packs WHERE tenant_id = $1 AND last > $2 ORDER BY last LIMIT $3",
 		pgx.QueryResultFormats{pgx.BinaryFormatCode}, b.tenant, b.after, packs)
 	defer rows.Close()
-	for !b.full() && rows.Next() {
+	for i := 0; !b.full() && rows.Next(); i++ {
 		pack := rows.RawValues()
 		if postgres.RawInt(pack[0]) > b.after {
 			break
 		}
-		size, err := s2.DecodedLen(pack[1])
-		if cap(b.runs)-len(b.runs) < size {
-			b.runs = make([]byte, 0, max(size, min(size*packs*9/8, pageBytes)))
+		if i == len(b.runs) {
+			b.runs = append(b.runs, nil)
 		}
-		run := b.runs[len(b.runs):][:size]
-		if b.runs = b.runs[:len(b.runs)+size]; err == nil {
-			_, err = s2.Decode(run, pack[1])
-		}
-		if err == nil {
-			err = b.add(run)
+		var err error
+		if b.runs[i], err = s2.Decode(b.runs[i], pack[1]); err == nil {
+			err = b.add(b.runs[i])
 		}
 		if err != nil {
 			return err
