@@ -51,6 +51,21 @@ CREATE TRIGGER immutable BEFORE UPDATE ON events FOR EACH ROW
     WHEN (NEW IS DISTINCT FROM (OLD.number, OLD.tenant_id, OLD.type, OLD.subject, OLD.time, OLD.payload_id, OLD.size, OLD.topic, OLD.version, NULL, '', NULL, NULL)::events)
     EXECUTE FUNCTION refuse_change();
 
+-- Where the log first reached each minute. Events are not numbered in the order of their times, but none from a time on
+-- has a lower number than the first mark from that time's minute on.
+CREATE TABLE event_marks (
+    mark timestamptz PRIMARY KEY,
+    number bigint NOT NULL
+);
+CREATE FUNCTION mark_events() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO event_marks
+    SELECT mark, min(min(number)) OVER (ORDER BY mark DESC) FROM added, date_trunc('minute', time, 'UTC') AS mark
+    WHERE mark > (SELECT coalesce(max(m.mark), '-infinity') FROM event_marks m) GROUP BY mark;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER marked AFTER INSERT ON events REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION mark_events();
+
 -- A compressed copy of all of a tenant's events with after < number <= last, from which a backlog is read faster.
 CREATE TABLE event_packs (
     tenant_id uuid NOT NULL,

@@ -100,6 +100,8 @@ func (g growth) calls() {
 // events adds events that everyone has dealt with. An empty pack at their end keeps Busbar from packing them while it is timed.
 func (g growth) events() {
 	rows := g.size * 2
+	// The real ones have the lower numbers, so they become the older ones.
+	g.exec(`ALTER TABLE events DISABLE TRIGGER immutable; UPDATE events SET time = time - interval '7 days'; UPDATE event_marks SET mark = mark - interval '7 days'`)
 	g.copy("events", g.samples("real_events", "SELECT * FROM events"+own, rows), set{
 		"number": "1000000 + n", "time": lately(rows), "key_id": "NULL", "key": "''",
 		"subject":    "CASE WHEN type LIKE 'permission.%' THEN copy_id('permission', n / 2) ELSE " + g.meterOf("n") + " END",

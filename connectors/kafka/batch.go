@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -49,7 +51,7 @@ func (b *batch) added(longer []byte) []byte {
 func (p *producer) prepare(ctx context.Context, events []event.Event) *batch {
 	b := batches.Get().(*batch)
 	*b = batch{records: b.records[:0], headers: b.headers[:0], text: b.text[:0]}
-	eddie := p.values["eddieId"] != ""
+	eddie, seed, now := p.values["eddieId"] != "", maphash.MakeSeed(), time.Now()
 	for ; b.ready < min(len(events), batchSize); b.ready++ {
 		e, before, first := &events[b.ready], len(b.records), len(b.headers)
 		b.headers = append(b.headers,
@@ -67,6 +69,11 @@ func (p *producer) prepare(ctx context.Context, events []event.Event) *batch {
 		if b.unready != nil {
 			b.records = b.records[:before]
 			break
+		}
+		for i := before; i < len(b.records); i++ {
+			if b.records[i].Timestamp = now; len(events) >= leastSpread {
+				b.records[i].lane = maphash.Bytes(seed, b.records[i].Key) % laneCount
+			}
 		}
 	}
 	return b
@@ -89,36 +96,55 @@ func withHeaders(headers []kgo.RecordHeader, more map[string]string) []kgo.Recor
 
 // write returns the first of the records that the brokers have not acknowledged, and why. After an error, clients may still hold the batch.
 func (b *batch) write(ctx context.Context) (*outgoing, error) {
-	var pending sync.WaitGroup
+	var lanes sync.WaitGroup
 	var mu sync.Mutex // each client answers from a goroutine of its own
 	failures := map[*kgo.Record]error{}
-	promise := func(r *kgo.Record, err error) {
-		if err != nil {
-			mu.Lock()
-			failures[r] = err
-			mu.Unlock()
-		}
-		pending.Done()
+	fail := func(r *kgo.Record, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		failures[r] = err
 	}
-	var clients []*kgo.Client
-	pending.Add(len(b.records))
-	for i := range b.records {
-		o := &b.records[i]
-		if !slices.Contains(clients, o.via.client) {
-			clients = append(clients, o.via.client)
-		}
-		o.via.client.Produce(ctx, &o.Record, promise)
+	var cut [laneCount]error
+	for lane := range uint64(laneCount) {
+		lanes.Go(func() { cut[lane] = b.writeLane(ctx, lane, fail) })
 	}
-	for _, client := range clients {
-		if err := client.Flush(ctx); err != nil { // which records have arrived is not known
-			return &b.records[0], err
-		}
+	lanes.Wait()
+	if err := cmp.Or(cut[:]...); err != nil { // which records have arrived is not known
+		return &b.records[0], err
 	}
-	pending.Wait()
-	for i := range b.records {
+	for i := 0; len(failures) > 0; i++ {
 		if err := failures[&b.records[i].Record]; err != nil {
 			return &b.records[i], err
 		}
 	}
 	return nil, nil
+}
+
+// writeLane returns once each of a lane's records has been acknowledged or passed to fail, or with an error once ctx ends.
+func (b *batch) writeLane(ctx context.Context, lane uint64, fail func(*kgo.Record, error)) error {
+	var pending sync.WaitGroup
+	promise := func(r *kgo.Record, err error) {
+		if err != nil {
+			fail(r, err)
+		}
+		pending.Done()
+	}
+	var clients []*kgo.Client
+	for i := range b.records {
+		if o := &b.records[i]; o.lane == lane {
+			client := o.via.lanes[lane]
+			if !slices.Contains(clients, client) {
+				clients = append(clients, client)
+			}
+			pending.Add(1)
+			client.Produce(ctx, &o.Record, promise)
+		}
+	}
+	for _, client := range clients {
+		if err := client.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	pending.Wait()
+	return nil
 }

@@ -55,8 +55,9 @@ func BenchmarkDrain(b *testing.B) {
 	for b.Loop() {
 		require.NoError(b, h.Deliveries.Rewind(b.Context(), h.A.ID, id, hub.Epoch))
 		began := time.Now()
-		for h.Count("consumers WHERE id = ? AND position >= ?", id, head) == 0 {
-			time.Sleep(5 * time.Millisecond)
+		for position := int64(0); position < head; { // a prepared statement, as looking takes its time from the same cores
+			time.Sleep(3 * time.Millisecond)
+			require.NoError(b, h.DB.Pool.QueryRow(b.Context(), "SELECT position FROM consumers WHERE id = $1", id).Scan(&position))
 		}
 		ours += time.Since(began)
 

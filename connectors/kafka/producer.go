@@ -10,19 +10,28 @@ import (
 	"github.com/busbar-energy/busbar/domain/delivery"
 )
 
+// A client encodes and compresses for a broker on one core, so at least leastSpread events are spread over several, by key.
+const (
+	laneCount   = 2
+	leastSpread = 1000
+)
+
+// lanes are clients with the same options. Each connects when it is first used.
+type lanes [laneCount]*kgo.Client
+
 // producer holds a binding's clients for writing. One goroutine uses it at a time, and closes it after an error.
 type producer struct {
 	*binding
-	clients map[string]*kgo.Client // by alias; under "" the one for all that are not customized
-	routes  map[string]*route      // by alias
-	limits  sync.Map               // by topic, for the clients' goroutines
+	clients map[string]*lanes // by alias; under "" those for all that are not customized
+	routes  map[string]*route // by alias
+	limits  sync.Map          // by topic, for the clients' goroutines
 }
 
 // route is the way to a topic that exists.
 type route struct {
-	topic  string
-	limit  int32
-	client *kgo.Client
+	topic string
+	limit int32
+	lanes *lanes
 }
 
 // outgoing is a record on its way.
@@ -30,15 +39,18 @@ type outgoing struct {
 	kgo.Record
 	via   *route
 	event int // the index of the event that it comes from
+	lane  uint64
 }
 
 func (b *binding) producer() *producer {
-	return &producer{binding: b, clients: map[string]*kgo.Client{}, routes: map[string]*route{}}
+	return &producer{binding: b, clients: map[string]*lanes{}, routes: map[string]*route{}}
 }
 
 func (p *producer) close() {
-	for _, client := range p.clients {
-		client.Close()
+	for _, clients := range p.clients {
+		for _, client := range clients {
+			client.Close()
+		}
 	}
 	clear(p.clients)
 	clear(p.routes)
@@ -49,13 +61,13 @@ func (p *producer) route(ctx context.Context, alias string) (r *route, err error
 		return r, nil
 	}
 	r = &route{topic: p.topic(alias)}
-	if r.client, err = p.clientFor(alias); err != nil {
+	if r.lanes, err = p.lanesFor(alias); err != nil {
 		return nil, err
 	}
-	if err = ensureTopic(ctx, r.client, r.topic); err != nil {
+	if err = ensureTopic(ctx, r.lanes[0], r.topic); err != nil {
 		return nil, err
 	}
-	if r.limit, err = limitOf(ctx, r.client, r.topic); err != nil {
+	if r.limit, err = limitOf(ctx, r.lanes[0], r.topic); err != nil {
 		return nil, err
 	}
 	p.limits.Store(r.topic, r.limit)
@@ -63,7 +75,7 @@ func (p *producer) route(ctx context.Context, alias string) (r *route, err error
 	return r, nil
 }
 
-func (p *producer) clientFor(alias string) (*kgo.Client, error) {
+func (p *producer) lanesFor(alias string) (clients *lanes, err error) {
 	var custom []kgo.ProducerOpt
 	if p.customize.Producer != nil {
 		custom = p.customize.Producer(alias, p.target.Connection)
@@ -71,8 +83,8 @@ func (p *producer) clientFor(alias string) (*kgo.Client, error) {
 	if len(custom) == 0 {
 		alias = ""
 	}
-	if client := p.clients[alias]; client != nil {
-		return client, nil
+	if clients = p.clients[alias]; clients != nil {
+		return clients, nil
 	}
 	options := []kgo.Opt{
 		// All is buffered before any is sent, so a failure takes the partition's later records with it and none overtakes.
@@ -86,11 +98,14 @@ func (p *producer) clientFor(alias string) (*kgo.Client, error) {
 	for _, option := range custom {
 		options = append(options, option)
 	}
-	client, err := p.client(options...)
-	if err == nil {
-		p.clients[alias] = client
+	clients = &lanes{}
+	for i := range clients {
+		if clients[i], err = p.client(options...); err != nil { // it is the options' fault, so none has been made
+			return nil, err
+		}
 	}
-	return client, err
+	p.clients[alias] = clients
+	return clients, nil
 }
 
 // address points a record at an alias's topic. One that cannot fit is refused.

@@ -51,12 +51,19 @@ func (l *Log) matching(t tenant.ID, f Filter) *bun.SelectQuery {
 	return q
 }
 
+// inOrder is matching for a reader who follows the numbers, and so would step over all that is older than From.
+func (l *Log) inOrder(t tenant.ID, f Filter) *bun.SelectQuery {
+	q := l.matching(t, f)
+	postgres.WhereSet(q, "number >= (SELECT number FROM event_marks WHERE mark >= ? ORDER BY mark LIMIT 1)", f.From.Truncate(time.Minute))
+	return q
+}
+
 // Cursor is the After that continues behind this event.
 func (e Event) Cursor() string { return strconv.FormatInt(e.Number, 10) }
 
 // List returns the tenant's events, oldest first. All that had committed when it was called can be reached.
 func (l *Log) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Event], error) {
-	q := l.matching(t, f)
+	q := l.inOrder(t, f)
 	if p.After != "" {
 		after, err := strconv.ParseInt(p.After, 10, 64)
 		if err != nil {
@@ -78,7 +85,7 @@ func (l *Log) Each(ctx context.Context, t tenant.ID, f Filter, after int64, visi
 		return after, err
 	}
 	for after < head {
-		page, err := read(ctx, l.db, l.matching(t, f).Where("number > ? AND number <= ?", after, head), eachBatch)
+		page, err := read(ctx, l.db, l.inOrder(t, f).Where("number > ? AND number <= ?", after, head), eachBatch)
 		if err != nil {
 			return after, err
 		}
@@ -99,8 +106,7 @@ func (l *Log) Each(ctx context.Context, t tenant.ID, f Filter, after int64, visi
 
 // Before returns the number behind which the tenant's events of a type and from a time on begin.
 func (l *Log) Before(ctx context.Context, t tenant.ID, kind string, from time.Time) (number int64, err error) {
-	// With a plain min(number), PostgreSQL would walk the log from its start instead of using the index of times.
-	first := l.matching(t, Filter{Type: kind, From: from}).Table("events").ColumnExpr("min(number - 1)")
+	first := l.inOrder(t, Filter{Type: kind, From: from}).Table("events").ColumnExpr("number - 1").Order("number").Limit(1)
 	if err := l.Sequence(ctx); err != nil {
 		return 0, err
 	}

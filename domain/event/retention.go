@@ -62,5 +62,7 @@ func (l *Log) Prune(ctx context.Context, awaited string) error {
 			}
 		}
 	}
-	return nil
+	_, err = l.db.ExecContext(ctx, `
+		DELETE FROM event_marks WHERE mark < (SELECT date_trunc('minute', min((SELECT min(time) FROM events WHERE tenant_id = id)), 'UTC') FROM tenants)`)
+	return err
 }
