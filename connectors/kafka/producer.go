@@ -10,28 +10,20 @@ import (
 	"github.com/busbar-energy/busbar/domain/delivery"
 )
 
-// A client encodes and compresses for a broker on one core, so at least leastSpread events are spread over several, by key.
-const (
-	laneCount   = 2
-	leastSpread = 1000
-)
-
-// lanes are clients with the same options. Each connects when it is first used.
-type lanes [laneCount]*kgo.Client
-
 // producer holds a binding's clients for writing. One goroutine uses it at a time, and closes it after an error.
 type producer struct {
 	*binding
-	clients map[string]*lanes // by alias; under "" those for all that are not customized
-	routes  map[string]*route // by alias
-	limits  sync.Map          // by topic, for the clients' goroutines
+	clients map[string]*kgo.Client // by alias; under "" the one for all that are not customized
+	routes  map[string]*route      // by alias
+	limits  sync.Map               // by topic, for the clients' goroutines
+	beside  []*producer            // those of the further lanes
 }
 
 // route is the way to a topic that exists.
 type route struct {
-	topic string
-	limit int32
-	lanes *lanes
+	topic  string
+	limit  int32
+	client *kgo.Client
 }
 
 // outgoing is a record on its way.
@@ -39,18 +31,18 @@ type outgoing struct {
 	kgo.Record
 	via   *route
 	event int // the index of the event that it comes from
-	lane  uint64
 }
 
 func (b *binding) producer() *producer {
-	return &producer{binding: b, clients: map[string]*lanes{}, routes: map[string]*route{}}
+	return &producer{binding: b, clients: map[string]*kgo.Client{}, routes: map[string]*route{}}
 }
 
 func (p *producer) close() {
-	for _, clients := range p.clients {
-		for _, client := range clients {
-			client.Close()
-		}
+	for _, client := range p.clients {
+		client.Close()
+	}
+	for _, lane := range p.beside {
+		lane.close()
 	}
 	clear(p.clients)
 	clear(p.routes)
@@ -61,13 +53,13 @@ func (p *producer) route(ctx context.Context, alias string) (r *route, err error
 		return r, nil
 	}
 	r = &route{topic: p.topic(alias)}
-	if r.lanes, err = p.lanesFor(alias); err != nil {
+	if r.client, err = p.clientFor(alias); err != nil {
 		return nil, err
 	}
-	if err = ensureTopic(ctx, r.lanes[0], r.topic); err != nil {
+	if err = ensureTopic(ctx, r.client, r.topic); err != nil {
 		return nil, err
 	}
-	if r.limit, err = limitOf(ctx, r.lanes[0], r.topic); err != nil {
+	if r.limit, err = limitOf(ctx, r.client, r.topic); err != nil {
 		return nil, err
 	}
 	p.limits.Store(r.topic, r.limit)
@@ -75,7 +67,7 @@ func (p *producer) route(ctx context.Context, alias string) (r *route, err error
 	return r, nil
 }
 
-func (p *producer) lanesFor(alias string) (clients *lanes, err error) {
+func (p *producer) clientFor(alias string) (*kgo.Client, error) {
 	var custom []kgo.ProducerOpt
 	if p.customize.Producer != nil {
 		custom = p.customize.Producer(alias, p.target.Connection)
@@ -83,8 +75,8 @@ func (p *producer) lanesFor(alias string) (clients *lanes, err error) {
 	if len(custom) == 0 {
 		alias = ""
 	}
-	if clients = p.clients[alias]; clients != nil {
-		return clients, nil
+	if client := p.clients[alias]; client != nil {
+		return client, nil
 	}
 	options := []kgo.Opt{
 		// All is buffered before any is sent, so a failure takes the partition's later records with it and none overtakes.
@@ -98,14 +90,11 @@ func (p *producer) lanesFor(alias string) (clients *lanes, err error) {
 	for _, option := range custom {
 		options = append(options, option)
 	}
-	clients = &lanes{}
-	for i := range clients {
-		if clients[i], err = p.client(options...); err != nil { // it is the options' fault, so none has been made
-			return nil, err
-		}
+	client, err := p.client(options...)
+	if err == nil {
+		p.clients[alias] = client
 	}
-	p.clients[alias] = clients
-	return clients, nil
+	return client, err
 }
 
 // address points a record at an alias's topic. One that cannot fit is refused.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,7 +40,7 @@ func (c *Connector) Send(ctx context.Context, to *connection.Target, events []ev
 	}
 	var cause error
 	err = b.converse(ctx, "produce", func(ctx context.Context) (string, error) {
-		sent, cause = p.send(ctx, events)
+		sent, cause = p.spread(ctx, events)
 		return fmt.Sprintf("%d events", sent), cause
 	})
 	if err == nil {
@@ -61,20 +60,15 @@ func (c *Connector) Send(ctx context.Context, to *connection.Target, events []ev
 	return sent, err
 }
 
-// send returns how many of the first events have all their records acknowledged. It prepares each batch while the one before it is written.
-func (p *producer) send(ctx context.Context, events []event.Event) (sent int, err error) {
-	for next := p.prepare(ctx, events); ; {
-		b, rest := next, events[sent+next.ready:]
-		var preparing sync.WaitGroup
-		if b.unready == nil && len(rest) > 0 {
-			preparing.Go(func() { next = p.prepare(ctx, rest) })
-		}
+// send returns how many of the first events have all their records acknowledged.
+func (p *producer) send(ctx context.Context, events []*event.Event) (sent int, err error) {
+	for {
+		b := p.prepare(ctx, events[sent:])
 		failed, err := b.write(ctx)
-		preparing.Wait()
 		switch {
 		case err == nil:
 			sent, err = sent+b.ready, b.unready
-			if batches.Put(b); err != nil || len(rest) == 0 {
+			if batches.Put(b); err != nil || sent == len(events) {
 				return sent, err
 			}
 		case !rejected(err):
@@ -87,7 +81,7 @@ func (p *producer) send(ctx context.Context, events []event.Event) (sent int, er
 	}
 }
 
-func (p *producer) sendInParts(ctx context.Context, events []event.Event, sent int, ends ...int) (int, error) {
+func (p *producer) sendInParts(ctx context.Context, events []*event.Event, sent int, ends ...int) (int, error) {
 	for _, end := range ends {
 		n, err := p.send(ctx, events[sent:end])
 		if sent += n; err != nil {
