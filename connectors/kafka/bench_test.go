@@ -21,7 +21,7 @@ import (
 )
 
 // BenchmarkDrain times a backlog of status messages from when its job is queued to the last commit of the position.
-// In turn with that, a producer with franz-go's defaults sends the same keys, headers and values from memory to the same broker.
+// It goes through four clients. In turn with that, one producer with franz-go's defaults sends the same keys, headers and values from memory to the same broker.
 func BenchmarkDrain(b *testing.B) {
 	const backlog = 100_000
 	broker := kafkatest.Secure(b, kfake.BrokerConfigs(map[string]string{"log.segment.bytes": "1048576"})) // or it would stall either side to copy a growing one

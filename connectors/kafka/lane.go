@@ -8,6 +8,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // A client encodes and compresses for a broker on one core, and then waits for its answer. So a backlog is spread
@@ -39,7 +40,10 @@ func (p *producer) spread(ctx context.Context, events []event.Event) (sent int, 
 	sent = len(events)
 	for i, lane := range append([]*producer{p}, p.beside...)[:len(shares)] {
 		lanes.Go(func() {
-			n, err := lane.send(ctx, shares[i])
+			n, err := func() (_ int, err error) {
+				defer fault.Recover(&err) // as of a customizer
+				return lane.send(ctx, shares[i])
+			}()
 			if err == nil {
 				return
 			}

@@ -58,10 +58,13 @@ func NewLog(db *postgres.DB, now func() time.Time) *Log {
 	return &Log{db: db, now: now, wake: make(chan struct{}, 1), watchers: watchers{topics: map[chan struct{}][]topic{}}}
 }
 
-// Type names a kind of event and the Go type of its payload.
+// Type names a kind of event and the Go type of its payload. A large payload can spell itself, with a method FastJSON.
 type Type[T any] string
 
 func (kind Type[T]) encode(payload T) ([]byte, error) {
+	if fast, ok := any(payload).(interface{ FastJSON() ([]byte, error) }); ok {
+		return fast.FastJSON()
+	}
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false) // it would double the size of raw XML

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -38,27 +39,42 @@ func (l *Log) Deliver(ctx context.Context) error {
 	if err := l.Sequence(ctx); err != nil {
 		return err
 	}
-	var errs []error
+	head, due, err := l.skip(ctx)
+	errs := []error{err}
 	for _, sub := range l.subscribers {
-		if err := l.catchUp(ctx, sub); err != nil {
+		if !slices.Contains(due, sub.name) {
+			continue
+		}
+		if err := l.catchUp(ctx, sub, head); err != nil {
 			errs = append(errs, fmt.Errorf("subscriber %s: %w", sub.name, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (l *Log) catchUp(ctx context.Context, sub subscriber) error {
+// skip moves the subscribers that have no event of their type waiting to the head of the log, and names the others.
+// It does not wait for the disk: a move that a crash undoes is made again.
+func (l *Log) skip(ctx context.Context) (head int64, due []string, err error) {
+	names, kinds := make([]string, len(l.subscribers)), make([]string, len(l.subscribers))
+	for i, sub := range l.subscribers {
+		names[i], kinds[i] = sub.name, sub.kind
+	}
+	err = l.db.Pool.QueryRow(ctx, `
+		WITH log AS (SELECT coalesce(max(number), 0) AS head FROM events),
+		behind AS (
+			SELECT name, s.number IS NULL OR (SELECT number FROM events WHERE number > s.number AND type = kind ORDER BY number LIMIT 1) IS NOT NULL AS due
+			FROM unnest($1::text[], $2::text[]) AS own (name, kind) LEFT JOIN event_subscribers s USING (name), log WHERE coalesce(s.number, 0) < head),
+		moved AS (
+			UPDATE event_subscribers SET number = head FROM log, set_config('synchronous_commit', 'off', true)
+			WHERE number < head AND name IN (SELECT name FROM event_subscribers WHERE name IN (SELECT name FROM behind WHERE NOT due) FOR UPDATE SKIP LOCKED))
+		SELECT head, ARRAY(SELECT name FROM behind WHERE due) FROM log`, names, kinds).Scan(&head, &due)
+	return head, due, err
+}
+
+func (l *Log) catchUp(ctx context.Context, sub subscriber, head int64) error {
 	for {
-		var head int64
-		var behind bool
-		err := l.db.NewRaw(`
-			SELECT head, head > coalesce((SELECT number FROM event_subscribers WHERE name = ?), 0)
-			FROM (SELECT coalesce(max(number), 0) AS head FROM events) AS log`, sub.name).Scan(ctx, &head, &behind)
-		if err != nil || !behind {
-			return err
-		}
 		done := false
-		err = l.db.InTx(ctx, func(tx *postgres.Tx) error {
+		err := l.db.InTx(ctx, func(tx *postgres.Tx) error {
 			var position int64
 			err := tx.NewRaw(`
 				INSERT INTO event_subscribers VALUES (?, 0) ON CONFLICT (name) DO UPDATE SET name = excluded.name

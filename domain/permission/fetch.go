@@ -101,6 +101,9 @@ func (p *Permission) keep(need NeedSpec, asked calendar.Span) Keep {
 		if !need.fits(s) || !consent.Contains(interval) || interval.Within(asked).Empty() {
 			return false
 		}
+		if len(p.Progress.Covered) == 0 {
+			return true
+		}
 		name, _ := stream(s)
 		return len(p.Progress.Covered[name].Gaps(interval)) > 0
 	}

@@ -1,6 +1,9 @@
 package permission
 
 import (
+	"bytes"
+	"encoding/json"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -85,6 +88,22 @@ type ReadingsMessage struct {
 	Series  []DeliveredSeries `json:"series"` // none is empty
 	// Resent marks a retransmission: "source" if it was fetched again, "store" if it is what Busbar had stored.
 	Resent string `json:"resent,omitempty"`
+}
+
+// FastJSON returns what encoding/json would, but leaves the points, which are nearly all of it, to meter.AppendPoints.
+func (m ReadingsMessage) FastJSON() (data []byte, err error) {
+	whole := m.Series
+	m.Series = slices.Clone(whole)
+	for i := range m.Series {
+		m.Series[i].Points = nil
+	}
+	rest, err := json.Marshal(m)
+	for _, series := range whole {
+		var before []byte
+		before, rest, _ = bytes.Cut(rest, []byte(`"points":null`)) // in a text, its quotes would be escaped
+		data = meter.AppendPoints(append(append(data, before...), `"points":`...), series.Points)
+	}
+	return append(data, rest...), err
 }
 
 // DeliveredSeries is a run of readings, in order, possibly with gaps.

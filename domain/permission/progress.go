@@ -43,9 +43,12 @@ func (p *Progress) cover(s *meter.Series) {
 	if !awaited {
 		return
 	}
-	spans := make([]calendar.Span, len(s.Points))
+	var spans []calendar.Span
 	for i, point := range s.Points {
-		spans[i] = calendar.Span{From: point.Start, To: point.End}
+		if i == 0 || !point.Start.Equal(s.Points[i-1].End) {
+			spans = append(spans, calendar.Span{From: point.Start})
+		}
+		spans[len(spans)-1].To = point.End
 	}
 	if p.Covered == nil {
 		p.Covered = map[string]calendar.Spans{}

@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// The heap may grow by leastRoom or by leastPercent of what is live, whichever is more.
+// The heap may grow to leastSize, by leastRoom, or by leastPercent of what is live, whichever is most.
 const (
+	leastSize    = 64 << 20
 	leastRoom    = 16 << 20
 	leastPercent = 20
 )
@@ -21,8 +22,10 @@ func Pace(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for percent := 100; os.Getenv("GOGC") == "" && ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
 		metrics.Read(live)
+		size := max(live[0].Value.Uint64(), leastRoom/2)
+		room := max(size+leastRoom, leastSize) - size
 		// In steps, as each change stops the world for a moment.
-		if now := max(int(100*leastRoom/max(live[0].Value.Uint64(), leastRoom/2))/10*10, leastPercent); now != percent { //nolint:gosec // at most 200
+		if now := max(int(100*room/size)/10*10, leastPercent); now != percent { //nolint:gosec // at most 700
 			percent = now
 			debug.SetGCPercent(percent)
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -45,6 +44,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	cfg.MaxConns = max(cfg.MaxConns, minPoolSize)
 	cfg.ConnConfig.RuntimeParams["timezone"] = "UTC"
+	cfg.ConnConfig.RuntimeParams["datestyle"] = "ISO" // bun's results come as text
 	cfg.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
 		return nil
@@ -57,7 +57,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
-	return &DB{DB: bun.NewDB(stdlib.OpenDBFromPool(pool), pgdialect.New()), Pool: pool}, nil
+	return &DB{DB: bun.NewDB(sqlOn(pool), pgdialect.New()), Pool: pool}, nil
 }
 
 // Close waits for borrowed connections and closes the pool.
@@ -80,7 +80,7 @@ func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, f
 
 // WithConn lends the transaction's pgx connection, which sends arrays in binary.
 func (tx *Tx) WithConn(fn func(*pgx.Conn) error) error {
-	return tx.Conn.Raw(func(driverConn any) error { return fn(driverConn.(*stdlib.Conn).Conn()) })
+	return tx.Conn.Raw(func(conn any) error { return fn(conn.(driverConn).Conn.Conn()) })
 }
 
 // InTx commits what fn did if it returns nil, and rolls it back otherwise.

@@ -1,0 +1,35 @@
+package permission_test
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/stretchr/testify/require"
+
+	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/permission"
+)
+
+func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(1, 2))
+	const decoy = `"points":null`
+	m := permission.ReadingsMessage{Header: permission.Header{ConnectionID: decoy}, Resent: decoy}
+	for _, count := range []int{2000, 0, 1} {
+		points := make([]meter.Point, count)
+		for i := range points {
+			start := time.Unix(r.Int64N(1<<32), 0).In(time.FixedZone("", 3600*r.IntN(2)))
+			value := decimal.New(r.Int64()>>r.IntN(64)*int64(1-2*r.IntN(2)), int32(r.IntN(30)-22))
+			points[i] = meter.Point{Start: start, End: start.Add(time.Hour), Value: value, Quality: meter.Estimated}
+		}
+		m.Series = append(m.Series, permission.DeliveredSeries{Meter: decoy, Points: points})
+	}
+	want, err := json.Marshal(m)
+	require.NoError(t, err)
+	got, err := m.FastJSON()
+	require.NoError(t, err)
+	require.Equal(t, string(want), string(got))
+}
