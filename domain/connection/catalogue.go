@@ -110,7 +110,8 @@ func (c *Catalogue) Provider(ctx context.Context, id string) (Provider, error) {
 
 func (c *Catalogue) provider(ctx context.Context, db bun.IDB, id string) (Provider, error) {
 	row := storedProvider{ID: fault.Storable(id)}
-	if err := postgres.Found(db.NewSelect().Model(&row).WherePK().Scan(ctx), "provider"); err != nil && fault.KindOf(err) != fault.NotFound {
+	err := db.NewSelect().Model(&row).Where("id = $1").Conn(postgres.Bind(db, row.ID)).Scan(ctx)
+	if err = postgres.Found(err, "provider"); err != nil && fault.KindOf(err) != fault.NotFound {
 		return Provider{}, err
 	}
 	return c.resolve(row)

@@ -191,12 +191,12 @@ func (s *Service) announce(ctx context.Context, tx *postgres.Tx, kind event.Type
 
 // Get returns a connection. Another tenant's is NotFound.
 func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (c Connection, err error) {
-	err = s.db.NewSelect().Model(&c).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
+	err = s.db.NewSelect().Model(&c).Where("tenant_id = $1 AND id = $2").Conn(postgres.Bind(s.db, t, id)).Scan(ctx)
 	return c, postgres.Found(err, "connection")
 }
 
 // List returns the tenant's connections by name.
 func (s *Service) List(ctx context.Context, t tenant.ID) (all []Connection, err error) {
-	err = s.db.NewSelect().Model(&all).Where("tenant_id = ?", t).OrderExpr("lower(name)").Scan(ctx)
+	err = s.db.NewSelect().Model(&all).Where("tenant_id = $1").Conn(postgres.Bind(s.db, t)).OrderExpr("lower(name)").Scan(ctx)
 	return all, err
 }

@@ -70,7 +70,7 @@ func sealedFor(owner uuid.UUID, kind string) string { return owner.String() + " 
 // Get returns the owner's credential, or a NotFound fault.
 func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID) (value T, err error) {
 	var sealed []byte
-	if err := db.NewRaw("SELECT sealed FROM credentials WHERE owner_id = ? AND kind = ?", owner, string(s)).Scan(ctx, &sealed); err != nil {
+	if err := db.NewRaw("SELECT sealed FROM credentials WHERE owner_id = $1 AND kind = $2").Conn(postgres.Bind(db, owner, string(s))).Scan(ctx, &sealed); err != nil {
 		return value, postgres.Found(err, "credential")
 	}
 	plain, err := v.key.Open(sealedFor(owner, string(s)), sealed)
@@ -83,12 +83,12 @@ func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID)
 // Put stores the owner's credential.
 func (s Slot[T]) Put(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
 	return s.write(ctx, v, db, owner, value,
-		"INSERT INTO credentials SELECT ?0, ?1, ?2 FROM current ON CONFLICT (owner_id, kind) DO UPDATE SET sealed = excluded.sealed")
+		"INSERT INTO credentials SELECT $1, $2, $3 FROM current ON CONFLICT (owner_id, kind) DO UPDATE SET sealed = excluded.sealed")
 }
 
 // Replace is Put, but never brings back a credential that was deleted meanwhile.
 func (s Slot[T]) Replace(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T) error {
-	return s.write(ctx, v, db, owner, value, "UPDATE credentials SET sealed = ?2 FROM current WHERE owner_id = ?0 AND kind = ?1")
+	return s.write(ctx, v, db, owner, value, "UPDATE credentials SET sealed = $3 FROM current WHERE owner_id = $1 AND kind = $2")
 }
 
 func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID, value T, query string) error {
@@ -98,8 +98,8 @@ func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUI
 	}
 	// After a rotation, nothing is written with the old key.
 	var current bool
-	err = db.NewRaw("WITH current AS (SELECT FROM installation WHERE key_check = ?3), written AS ("+query+") SELECT EXISTS (SELECT FROM current)",
-		owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain), v.check).Scan(ctx, &current)
+	err = db.NewRaw("WITH current AS (SELECT FROM installation WHERE key_check = $4), written AS ("+query+") SELECT EXISTS (SELECT FROM current)").
+		Conn(postgres.Bind(db, owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain), v.check)).Scan(ctx, &current)
 	if err == nil && !current {
 		return ErrWrongKey
 	}

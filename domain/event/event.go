@@ -90,8 +90,7 @@ func (l *Log) Put(ctx context.Context, tx *postgres.Tx, e Event) error {
 }
 
 func (l *Log) put(ctx context.Context, tx *postgres.Tx, payloadID uuid.UUID, e Event) error {
-	// Bound parameters, as bun would copy and escape a large payload into the statement.
-	_, err := tx.Tx.Tx.ExecContext(ctx, `
+	_, err := postgres.Exec(ctx, tx, `
 		WITH large AS (INSERT INTO event_payloads SELECT $1::uuid, $3::text WHERE $7::int > $13::int)
 		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id, key, headers, data)
 		VALUES ($2, $4, $5, $6, $1, $7, $10, $11, $12, $8, $9, CASE WHEN $7 <= $13::int THEN $3::text END)`,

@@ -131,7 +131,7 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, p *Permission, in
 	if err := s.commit(ctx, c); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, "INSERT INTO permission_tickets VALUES (?, ?)", secret.Hash(input.State), p.ID); err != nil {
+	if _, err := postgres.Exec(ctx, tx, "INSERT INTO permission_tickets VALUES ($1, $2)", secret.Hash(input.State), p.ID); err != nil {
 		return err
 	}
 	return inputs.Put(ctx, s.deps.Connections.Vault, tx, p.ID, input)
@@ -157,7 +157,7 @@ const patience = 8 * time.Second
 
 // await calls look until it reports that it is done, fails, or limit has passed.
 func await(limit time.Duration, look func() (done bool, err error)) error {
-	for pause, began := 4*time.Millisecond, time.Now(); ; pause = min(pause*5/4, 250*time.Millisecond) {
+	for pause, began := 4*time.Millisecond, time.Now(); ; pause = min(pause*3/2, 250*time.Millisecond) {
 		if done, err := look(); done || err != nil || time.Since(began) > limit {
 			return err
 		}

@@ -79,7 +79,7 @@ func (s *Service) update(ctx context.Context, id uuid.UUID, fn func(*change) err
 
 func (s *Service) locked(ctx context.Context, id uuid.UUID, fn func(*change) error) (p Permission, err error) {
 	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		if err := tx.NewSelect().Model(&p).Where("id = ?", id).For("NO KEY UPDATE").Scan(ctx); err != nil {
+		if err := tx.NewSelect().Model(&p).Where("id = $1").Conn(postgres.Bind(tx, id)).For("NO KEY UPDATE").Scan(ctx); err != nil {
 			return postgres.Found(err, "permission")
 		}
 		c := &change{Permission: &p, tx: tx, now: s.now(), stored: true}
@@ -100,7 +100,7 @@ func (s *Service) commit(ctx context.Context, c *change) (err error) {
 		c.MeteringPoint = ""
 	}
 	if c.stored {
-		_, err = c.tx.NewUpdate().Model(c.Permission).WherePK().Exec(ctx)
+		err = postgres.UpdateRow(ctx, c.tx, c.Permission)
 	} else {
 		_, err = c.tx.NewInsert().Model(c.Permission).Returning("NULL").Exec(ctx)
 	}
@@ -134,11 +134,12 @@ func (s *Service) publish(ctx context.Context, c *change) error {
 		return nil
 	}
 	// A callback has done its work now, but an Unprompted region's customer still has to see the outcome.
-	spend := "DELETE FROM permission_tickets WHERE permission_id = ?0"
+	var err error
 	if s.info(c.RegionID).Unprompted {
-		spend = "UPDATE permission_tickets SET expires_at = least(expires_at, ?1) WHERE permission_id = ?0"
+		_, err = c.tx.ExecContext(ctx, "UPDATE permission_tickets SET expires_at = least(expires_at, ?) WHERE permission_id = ?", c.now.Add(outcomeShown), c.ID)
+	} else {
+		_, err = postgres.Exec(ctx, c.tx, "DELETE FROM permission_tickets WHERE permission_id = $1", c.ID)
 	}
-	_, err := c.tx.ExecContext(ctx, spend, c.ID, c.now.Add(outcomeShown))
 	if recalling := !c.DueAt.IsZero(); err != nil || recalling || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
 		return err
 	}

@@ -58,8 +58,10 @@ type sharingLink struct {
 // SharingLink returns the address at which a customer sees what they share, and can withdraw it. With only, it shows just those
 // permissions: anyone can make a request under any customer's name, so a link that a callback hands out must not show the others.
 func (s *Service) SharingLink(ctx context.Context, t tenant.ID, customer string, only ...Permission) (string, error) {
-	if _, err := s.OfCustomer(ctx, t, customer); err != nil {
-		return "", err
+	if len(only) == 0 || customer == Erased {
+		if _, err := s.OfCustomer(ctx, t, customer); err != nil {
+			return "", err
+		}
 	}
 	token := secret.NewToken()
 	link := sharingLink{TokenHash: secret.Hash(token), TenantID: t, Customer: customer, CreatedAt: s.now()}

@@ -96,7 +96,7 @@ var ErrAnswered = fault.New(fault.Conflict, "this request has already been accep
 // OpenLink returns the proposal behind a link's token, and changes nothing. An
 // unknown or expired link is NotFound, a used one ErrAnswered, and one that no utility can serve any more Unsupported.
 func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err error) {
-	err = s.deps.DB.NewSelect().Model(&p.Link).Where("token_hash = ? AND expires_at > ?", secret.Hash(token), s.now()).Scan(ctx)
+	err = s.deps.DB.NewSelect().Model(&p.Link).Where("token_hash = $1 AND expires_at > $2").Conn(postgres.Bind(s.deps.DB, secret.Hash(token), s.now())).Scan(ctx)
 	if err != nil {
 		return p, postgres.Found(err, "consent link")
 	}
@@ -112,7 +112,7 @@ func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err e
 
 // checkUnanswered returns ErrAnswered if an acceptance through this link stands, or is being confirmed.
 func checkUnanswered(ctx context.Context, db bun.IDB, link uuid.UUID) error {
-	used, err := db.NewSelect().Table("permissions").Where("link_id = ?", link).
+	used, err := db.NewSelect().Table("permissions").Where("link_id = $1").Conn(postgres.Bind(db, link)).
 		Where("progress->'answered' IS NOT NULL OR (accepted_at IS NOT NULL AND (ending <> ? OR progress->'covered' IS NOT NULL))", Unfulfillable).Exists(ctx)
 	if err == nil && used {
 		return ErrAnswered
@@ -158,13 +158,16 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, 
 		if wait > 0 {
 			return fault.New(fault.Throttled, "this link was used too often; please try again in an hour")
 		}
-		var open []Permission
-		err = tx.NewSelect().Model(&open).Where("link_id = ? AND via = ? AND status IN (?, ?, ?)", link.ID, via, Validated, UnableToSend, Sent).
-			Where("first_day = ? AND last_day = ? AND created_at > ?", p.FirstDay, p.LastDay, s.now().Add(-s.deps.Timeout*9/10)).Scan(ctx)
+		var made []Permission
+		err = tx.NewSelect().Model(&made).Where("link_id = $1").Conn(postgres.Bind(tx, link.ID)).Scan(ctx)
 		if err != nil {
 			return err
 		}
-		for _, earlier := range open {
+		for _, earlier := range made {
+			if earlier.Via != via || !earlier.Status.Waiting() || earlier.FirstDay != p.FirstDay || earlier.LastDay != p.LastDay ||
+				!earlier.CreatedAt.After(s.now().Add(-s.deps.Timeout*9/10)) {
+				continue
+			}
 			if was, err := inputs.Get(ctx, s.deps.Connections.Vault, tx, earlier.ID); err == nil && maps.Equal(was.Values, input.Values) {
 				p, input = earlier, was
 				return nil

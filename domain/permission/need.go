@@ -82,7 +82,7 @@ func (s *Service) PublicNeeds(ctx context.Context, ids []string) (needs []Need, 
 
 // Need returns a data need. Another tenant's is NotFound.
 func (s *Service) Need(ctx context.Context, t tenant.ID, id uuid.UUID) (need Need, err error) {
-	err = s.deps.DB.NewSelect().Model(&need).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
+	err = s.deps.DB.NewSelect().Model(&need).Where("tenant_id = $1 AND id = $2").Conn(postgres.Bind(s.deps.DB, t, id)).Scan(ctx)
 	return need, postgres.Found(err, "data need")
 }
 

@@ -94,7 +94,7 @@ func NewService(deps Deps) *Service {
 
 // Get returns a permission. Another tenant's is NotFound.
 func (s *Service) Get(ctx context.Context, t tenant.ID, id uuid.UUID) (p Permission, err error) {
-	err = s.deps.DB.NewSelect().Model(&p).Where("tenant_id = ? AND id = ?", t, id).Scan(ctx)
+	err = s.deps.DB.NewSelect().Model(&p).Where("tenant_id = $1 AND id = $2").Conn(postgres.Bind(s.deps.DB, t, id)).Scan(ctx)
 	return p, postgres.Found(err, "permission")
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Region speaks to the permission and metered data administrators of one region. It decides
@@ -219,7 +220,7 @@ func (s *Service) access(ctx context.Context, p Permission) (Region, Access, err
 		return nil, a, err
 	}
 	a.Target.Wanted = func(ctx context.Context) (bool, error) {
-		return s.deps.DB.NewSelect().Table("permissions").Where("id = ? AND version = ?", p.ID, p.Version).Exists(ctx)
+		return s.deps.DB.NewSelect().Table("permissions").Where("id = $1 AND version = $2").Conn(postgres.Bind(s.deps.DB, p.ID, p.Version)).Exists(ctx)
 	}
 	vault := s.deps.Connections.Vault
 	if a.Input, err = inputs.Get(ctx, vault, s.deps.DB, p.ID); err == nil && !p.AcceptedAt.IsZero() {

@@ -164,8 +164,8 @@ func (s *Service) write(ctx context.Context, tx *postgres.Tx, series Series, d d
 		}
 		starts, ends, values, provisional = append(starts, r.Start), append(ends, r.End), append(values, value), append(provisional, r.Provisional)
 	}
-	if _, err = tx.Tx.Tx.ExecContext(ctx, "DELETE FROM prices WHERE series_id = $1 AND starts_at = ANY($2)", series.ID, m.removed); err == nil {
-		_, err = tx.Tx.Tx.ExecContext(ctx, `
+	if _, err = postgres.Exec(ctx, tx, "DELETE FROM prices WHERE series_id = $1 AND starts_at = ANY($2)", series.ID, m.removed); err == nil {
+		_, err = postgres.Exec(ctx, tx, `
 			INSERT INTO prices SELECT $1, starts_at, ends_at, nullif(value, '')::numeric, provisional
 			FROM unnest($2::timestamptz[], $3::timestamptz[], $4::text[], $5::boolean[]) AS new(starts_at, ends_at, value, provisional)`,
 			series.ID, starts, ends, values, provisional)

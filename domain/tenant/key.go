@@ -89,7 +89,7 @@ func (s *Service) RevokeKey(ctx context.Context, t ID, id uuid.UUID) (key Key, e
 // Authenticate returns the key of a token, or an Unauthenticated fault.
 func (s *Service) Authenticate(ctx context.Context, token string) (Key, error) {
 	var key Key
-	err := s.db.NewSelect().Model(&key).Where("token_hash = ?", secret.Hash(token)).Scan(ctx)
+	err := s.db.NewSelect().Model(&key).Where("token_hash = $1").Conn(postgres.Bind(s.db, secret.Hash(token))).Scan(ctx)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Key{}, fault.New(fault.Unauthenticated, "send a valid API key as Authorization: Bearer KEY")
 	}

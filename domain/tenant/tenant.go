@@ -86,7 +86,8 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, name string) (Ten
 
 // Get returns a tenant.
 func (s *Service) Get(ctx context.Context, id ID) (t Tenant, err error) {
-	err = s.db.NewSelect().Model(&t).ColumnExpr("tenant.*, (SELECT id FROM logos WHERE tenant_id = tenant.id) AS logo_id").Where("id = ?", id).Scan(ctx)
+	err = s.db.NewSelect().Model(&t).ColumnExpr("tenant.*, (SELECT id FROM logos WHERE tenant_id = tenant.id) AS logo_id").
+		Where("id = $1").Conn(postgres.Bind(s.db, id)).Scan(ctx)
 	return t, postgres.Found(err, "tenant")
 }
 

@@ -19,7 +19,7 @@ import (
 
 // Leases run on the database's own clock: they track processes, not business time.
 const (
-	term    = 10 * time.Second
+	expiry  = "now() + interval '10 seconds'"
 	renewal = 2 * time.Second
 )
 
@@ -44,7 +44,7 @@ type Lease struct {
 func Hold(ctx context.Context, db *postgres.DB, name string, fn func(context.Context, *Lease) error) error {
 	l := &Lease{name: name, holder: uuid.New()}
 	err := l.exec(ctx, db, `
-		INSERT INTO leases SELECT ?0, ?1, now() + ?2 * interval '1 second' FROM `+lazily+`
+		INSERT INTO leases SELECT $1, $2, `+expiry+` FROM `+lazily+`
 		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
 		WHERE leases.expires_at < now()`)
 	if err != nil {
@@ -54,7 +54,7 @@ func Hold(ctx context.Context, db *postgres.DB, name string, fn func(context.Con
 	defer func() {
 		stop()
 		if !l.ended.Load() { // if this fails the lease expires by itself
-			_ = l.exec(context.WithoutCancel(ctx), db, "DELETE FROM leases USING "+lazily+" WHERE name = ?0 AND holder = ?1")
+			_ = l.exec(context.WithoutCancel(ctx), db, "DELETE FROM leases USING "+lazily+" WHERE name = $1 AND holder = $2")
 		}
 	}()
 	go l.renew(work, db, stop)
@@ -68,7 +68,7 @@ func (l *Lease) renew(ctx context.Context, db *postgres.DB, lost func()) {
 			return
 		case <-time.After(renewal):
 		}
-		err := l.exec(ctx, db, "UPDATE leases SET expires_at = now() + ?2 * interval '1 second' FROM "+lazily+" WHERE name = ?0 AND holder = ?1")
+		err := l.exec(ctx, db, "UPDATE leases SET expires_at = "+expiry+" FROM "+lazily+" WHERE name = $1 AND holder = $2")
 		if errors.Is(err, ErrTaken) && !l.ending.Load() {
 			lost()
 		}
@@ -80,11 +80,11 @@ func (l *Lease) renew(ctx context.Context, db *postgres.DB, lost func()) {
 func (l *Lease) EndWith(ctx context.Context, tx *postgres.Tx) error {
 	l.ending.Store(true)
 	tx.AfterCommit(func() { l.ended.Store(true) })
-	return l.exec(ctx, tx, "DELETE FROM leases WHERE name = ?0 AND holder = ?1")
+	return l.exec(ctx, tx, "DELETE FROM leases WHERE name = $1 AND holder = $2")
 }
 
 func (l *Lease) exec(ctx context.Context, db bun.IDB, query string) error {
-	err := postgres.Touched(db.ExecContext(ctx, query, l.name, l.holder, term.Seconds()))
+	err := postgres.Touched(postgres.Exec(ctx, db, query, l.name, l.holder))
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrTaken
 	}

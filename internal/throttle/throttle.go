@@ -9,6 +9,7 @@ import (
 
 	"github.com/uptrace/bun"
 
+	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 )
 
@@ -24,11 +25,11 @@ func (l Limit) Take(ctx context.Context, db bun.IDB, now time.Time) (time.Durati
 	var count int
 	var resets time.Time
 	err := db.NewRaw(`
-		INSERT INTO throttles AS t VALUES (?0, 1, ?2)
+		INSERT INTO throttles AS t VALUES ($1, 1, $3)
 		ON CONFLICT (key_hash) DO UPDATE SET
-			count = CASE WHEN t.resets_at > ?1 THEN t.count + 1 ELSE 1 END,
-			resets_at = CASE WHEN t.resets_at > ?1 THEN t.resets_at ELSE ?2 END
-		RETURNING count, resets_at`, secret.Hash(l.Key), now, now.Add(l.Window)).Scan(ctx, &count, &resets)
+			count = CASE WHEN t.resets_at > $2 THEN t.count + 1 ELSE 1 END,
+			resets_at = CASE WHEN t.resets_at > $2 THEN t.resets_at ELSE $3 END
+		RETURNING count, resets_at`).Conn(postgres.Bind(db, secret.Hash(l.Key), now, now.Add(l.Window))).Scan(ctx, &count, &resets)
 	if err != nil {
 		return 0, fmt.Errorf("count an attempt: %w", err)
 	}

@@ -30,6 +30,7 @@ func Clip(data []byte, source string, keep func(s *meter.Series, p meter.Point) 
 	c.element(f.root)
 	for _, s := range all {
 		s.amounts = slices.DeleteFunc(s.amounts, func(a *amount) bool { return !keep(&s.Series, a.point()) })
+		c.pieces = slices.Grow(c.pieces, len(s.amounts))
 		for _, a := range s.amounts {
 			for share := a; share != nil; share = share.addend {
 				c.reading(share.reading, a.start, a.end)
@@ -45,8 +46,8 @@ func Clip(data []byte, source string, keep func(s *meter.Series, p meter.Point) 
 
 // clipping collects the pieces of a document that are kept.
 type clipping struct {
-	doc    []byte
-	pieces []piece
+	doc          []byte
+	tags, pieces []piece // apart, as the readings are mostly in order already
 }
 
 // piece is a tag, an element, or a reading with the interval that it must state.
@@ -61,7 +62,7 @@ func (c *clipping) element(el *element) {
 		el.kept = true
 		for _, s := range append(el.needs, el.open, el.close) {
 			if s.from < s.to {
-				c.pieces = append(c.pieces, piece{span: s})
+				c.tags = append(c.tags, piece{span: s})
 			}
 		}
 	}
@@ -83,8 +84,15 @@ func (c *clipping) reading(r *reading, start, end int64) {
 
 func (c *clipping) bytes() []byte {
 	// A register reading can be there as an amount and as the next one's count; the amount serves as both.
-	slices.SortFunc(c.pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.duration, a.duration)) })
-	c.pieces = slices.CompactFunc(c.pieces, func(a, b piece) bool { return a.from == b.from })
+	order := func(a, b piece) int { return cmp.Or(a.from-b.from, int(b.duration-a.duration)) }
+	slices.SortFunc(c.pieces, order)
+	slices.SortFunc(c.tags, order)
+	merged := make([]piece, 0, len(c.pieces)+len(c.tags))
+	for _, tag := range c.tags {
+		before, _ := slices.BinarySearchFunc(c.pieces, tag, order)
+		merged, c.pieces = append(append(merged, c.pieces[:before]...), tag), c.pieces[before:]
+	}
+	c.pieces = slices.CompactFunc(append(merged, c.pieces...), func(a, b piece) bool { return a.from == b.from })
 	size := len(xml.Header)
 	for _, p := range c.pieces {
 		size += p.to - p.from + 1

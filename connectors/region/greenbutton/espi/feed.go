@@ -1,6 +1,7 @@
 package espi
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ type feed struct {
 	records groups[string, *entry] // the entries with customer data, by resource name
 	grants  []grant
 	omitted []omission
+	pending []reading // of the block that is being read
 }
 
 // element is a container. Clip keeps its tags and needs if it keeps anything inside.
@@ -282,7 +284,7 @@ func (f *feed) block(parent *element) *block {
 	b.element = f.container(parent, func(el *element) {
 		switch string(f.name) {
 		case "IntervalReading":
-			b.readings = append(b.readings, f.reading(b))
+			f.pending = append(f.pending, f.reading(b))
 		case "ReadingType":
 			b.readingType = f.readingType(el)
 		case "interval":
@@ -291,6 +293,7 @@ func (f *feed) block(parent *element) *block {
 			el.needs = append(el.needs, span{from, f.tag.to})
 		}
 	})
+	b.readings, f.pending = slices.Clone(f.pending), f.pending[:0]
 	return b
 }
 
@@ -358,6 +361,9 @@ func (f *feed) number(name string, text []byte) (decimal.Decimal, bool) {
 		return decimal.Decimal{}, false
 	}
 	if len(text) <= 40 {
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return decimal.New(n, 0), true
+		}
 		if d, err := decimal.NewFromString(string(text)); err == nil && -40 <= d.Exponent() && d.Exponent() <= 18 {
 			return d, true
 		}

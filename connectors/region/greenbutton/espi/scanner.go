@@ -158,6 +158,9 @@ func (s *scanner) next(collect bool) bool {
 	}
 	for s.err == nil {
 		s.tag.from = s.input.Offset()
+		if bare, starts := s.bareTag(); bare {
+			return starts
+		}
 		kind, raw := s.lexer.Next()
 		switch kind {
 		case lex.StartTagToken:
@@ -198,6 +201,52 @@ func (s *scanner) next(collect bool) bool {
 	return false
 }
 
+// bareTag reads a tag inside the root that has nothing but a plain name. Nearly all are such, and the lexer takes twice as long.
+func (s *scanner) bareTag() (bare, starts bool) {
+	rest := s.doc[s.tag.from:]
+	if len(rest) == 0 || rest[0] != '<' || len(s.open) == 0 || len(s.open) == maxDepth {
+		return false, false
+	}
+	end := bytes.IndexByte(rest[:min(len(rest), 64)], '>')
+	if end < 2 {
+		return false, false
+	}
+	switch name := rest[1:end]; {
+	case name[0] == '/' && bytes.Equal(name[1:], s.open[len(s.open)-1].name):
+		s.pop()
+	case plainName(name):
+		s.push(name)
+		s.resolve(name)
+		starts = true
+	default:
+		return false, false
+	}
+	s.input.Move(end + 1)
+	s.input.Skip()
+	s.tag.to = s.tag.from + end + 1
+	return true, starts
+}
+
+func (s *scanner) push(name []byte) {
+	s.open, s.attrs = append(s.open, openElement{name, len(s.shadowed)}), s.attrs[:0]
+}
+
+// resolve sets the local name of the element just started, once its attributes have bound their prefixes.
+func (s *scanner) resolve(name []byte) {
+	colon := bytes.IndexByte(name, ':')
+	if s.name = name[colon+1:]; s.foreign[string(name[:max(colon, 0)])] {
+		s.name = nil
+	}
+}
+
+func (s *scanner) bind(prefix string, foreign bool) {
+	if foreign {
+		s.foreign[prefix] = true
+	} else {
+		delete(s.foreign, prefix) // an empty map is the quickest to ask
+	}
+}
+
 func (s *scanner) startTag() {
 	name := s.lexer.Text()
 	if len(s.open) == 0 && (bytes.EqualFold(name, []byte("html")) || bytes.EqualFold(name, []byte("!doctype"))) {
@@ -206,8 +255,7 @@ func (s *scanner) startTag() {
 	if len(s.open) == maxDepth {
 		s.fail("elements are nested more than %d deep", maxDepth)
 	}
-	s.open = append(s.open, openElement{name, len(s.shadowed)})
-	s.attrs = s.attrs[:0]
+	s.push(name)
 	plain := plainName(name)
 	kind, _ := s.lexer.Next()
 	for ; kind == lex.AttributeToken && s.err == nil; kind, _ = s.lexer.Next() {
@@ -222,10 +270,7 @@ func (s *scanner) startTag() {
 			s.fail("the XML is broken: %.40q is not a name", name)
 		}
 	}
-	colon := bytes.IndexByte(name, ':')
-	if s.name = name[colon+1:]; s.foreign[string(name[:max(colon, 0)])] {
-		s.name = nil
-	}
+	s.resolve(name)
 }
 
 func (s *scanner) attribute(name, quoted []byte) {
@@ -243,7 +288,7 @@ func (s *scanner) attribute(name, quoted []byte) {
 		if string(name) == "xmlns" || bytes.HasPrefix(name, []byte("xmlns:")) {
 			prefix := strings.TrimPrefix(string(name[len("xmlns"):]), ":")
 			s.shadowed = append(s.shadowed, binding{prefix, s.foreign[prefix]})
-			s.foreign[prefix] = foreignNamespace(value)
+			s.bind(prefix, foreignNamespace(value))
 		}
 	}
 }
@@ -268,7 +313,7 @@ func (s *scanner) endTag(raw []byte) {
 func (s *scanner) pop() {
 	last := len(s.open) - 1
 	for _, b := range slices.Backward(s.shadowed[s.open[last].shadowed:]) {
-		s.foreign[b.prefix] = b.foreign
+		s.bind(b.prefix, b.foreign)
 	}
 	s.open, s.shadowed = s.open[:last], s.shadowed[:s.open[last].shadowed]
 }
