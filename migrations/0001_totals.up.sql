@@ -1,5 +1,21 @@
--- Searches for a part of a text.
-CREATE EXTENSION IF NOT EXISTS pg_trgm;
+-- For searches for a part of a text: the up to eight characters from each of its places. Unlike trigrams, these find a part
+-- of any length, and are rare even in texts that differ in one digit. A very long text has one key that every search asks for.
+CREATE FUNCTION suffixes(whole text) RETURNS tsvector LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 10000 AS $$
+BEGIN
+    IF length(whole) > 2000 THEN
+        RETURN 'unindexed';
+    END IF;
+    whole := lower(whole);
+    RETURN array_to_tsvector(ARRAY(SELECT substr(whole, place, 8) FROM generate_series(1, length(whole)) AS place));
+END $$;
+
+-- Matches the suffixes of every text that has this part, and of few others.
+CREATE FUNCTION suffixes_of(part text) RETURNS tsquery LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    part := lower(right(part, 200));
+    RETURN (SELECT string_agg(array_to_tsvector(ARRAY[substr(part, place, 8)])::text || CASE WHEN length(part) < 8 THEN ':*' ELSE '' END, ' & ')
+            FROM generate_series(greatest(length(part) - 7, 1), 1, -2) AS place)::tsquery || 'unindexed'::tsquery;
+END $$;
 
 -- Counts and sums that pages would otherwise work out from whole tables. A writer only appends what it has changed, in its
 -- own transaction, so writers never wait for each other here. A sweep folds the changes into kept_totals.

@@ -8,7 +8,7 @@ CREATE TABLE meters (
     created_at  timestamptz NOT NULL,
     UNIQUE (tenant_id, id)
 );
-CREATE INDEX meters_search ON meters USING gin (name gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX meters_search ON meters USING gin (suffixes(name)) WITH (gin_pending_list_limit = 64);
 CREATE INDEX meters_energy ON meters (tenant_id, energy_type, id);
 CALL keep_totals('meters', $$('meters', '{}'::text[], 0, true)$$);
 
@@ -22,7 +22,8 @@ CREATE TABLE meter_identifiers (
     FOREIGN KEY (tenant_id, meter_id) REFERENCES meters (tenant_id, id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
 CREATE INDEX meter_identifiers_meter ON meter_identifiers (meter_id);
-CREATE INDEX meter_identifiers_search ON meter_identifiers USING gin (match_key gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX meter_identifiers_list ON meter_identifiers (tenant_id, meter_id);
+CREATE INDEX meter_identifiers_search ON meter_identifiers USING gin (suffixes(match_key)) WITH (gin_pending_list_limit = 64);
 
 CREATE TABLE meter_series (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -83,7 +83,7 @@ CREATE INDEX permissions_via ON permissions (via, id);
 CREATE INDEX permissions_ended ON permissions (tenant_id, ending, id) WHERE ending <> '';
 CREATE INDEX permissions_waiting ON permissions (tenant_id, id) WHERE status IN ('VALIDATED', 'UNABLE_TO_SEND', 'SENT_TO_PERMISSION_ADMINISTRATOR');
 CREATE INDEX permissions_backfill ON permissions (account) WHERE status = 'ACCEPTED' AND progress->'cursor' IS NOT NULL;
-CREATE INDEX permissions_search ON permissions USING gin (customer gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX permissions_search ON permissions USING gin (suffixes(customer)) WITH (gin_pending_list_limit = 64);
 CALL keep_totals('permissions', $$
     ('permissions', ARRAY[coalesce(nullif(ending, ''), status)], 0, true),
     ('held permissions', '{}', 0, doubt <> '' AND status = 'SENT_TO_PERMISSION_ADMINISTRATOR'),

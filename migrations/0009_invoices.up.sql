@@ -65,7 +65,7 @@ CREATE INDEX invoices_repeat ON invoices (repeat_of) WHERE repeat_of IS NOT NULL
 CREATE INDEX invoices_waiting ON invoices USING gin (waiting) WHERE waiting IS NOT NULL;
 CREATE INDEX invoices_inbox ON invoices (tenant_id, id) WHERE status <> 'matched';
 CREATE INDEX invoices_connection ON invoices (connection_id, id) WHERE connection_id IS NOT NULL;
-CREATE INDEX invoices_search ON invoices USING gin (search_key gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX invoices_search ON invoices USING gin (suffixes(search_key)) WITH (gin_pending_list_limit = 64);
 CALL keep_totals('invoices', $$
     ('inbox', ARRAY[status], 0, status <> 'matched'),
     ('invoices by supplier', ARRAY['gross', status, currency, supplier_id::text], cost_gross, cost_gross IS NOT NULL),

@@ -40,5 +40,5 @@ CREATE INDEX dead_letters_tenant ON dead_letters (tenant_id, state, id);
 CREATE INDEX dead_letters_queued ON dead_letters (consumer_id, id) WHERE state = 'queued';
 CREATE UNIQUE INDEX dead_letters_event ON dead_letters (event_number, consumer_id);
 CREATE UNIQUE INDEX dead_letters_place ON dead_letters (consumer_id, place);
-CREATE INDEX dead_letters_search ON dead_letters USING gin (cause gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX dead_letters_search ON dead_letters USING gin (suffixes(cause)) WITH (gin_pending_list_limit = 64);
 CALL keep_totals('dead_letters', $$('dead letters', ARRAY[consumer_id::text], 0, state = 'open')$$);

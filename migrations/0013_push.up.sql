@@ -10,7 +10,7 @@ CREATE TABLE data_sources (
     UNIQUE (tenant_id, match_key)
 ) WITH (fillfactor = 50);
 CREATE INDEX data_sources_list ON data_sources (tenant_id, id);
-CREATE INDEX data_sources_search ON data_sources USING gin (match_key gin_trgm_ops, mac gin_trgm_ops) WITH (gin_pending_list_limit = 64);
+CREATE INDEX data_sources_search ON data_sources USING gin (suffixes(match_key), suffixes(mac)) WITH (gin_pending_list_limit = 64);
 
 -- Requests that were acknowledged and are yet to be stored. Those that committed together share a row.
 CREATE TABLE push_inbox (

@@ -93,10 +93,10 @@ type LetterFilter struct {
 	IDs      []uuid.UUID
 }
 
-func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) {
+func (s *Service) narrow(ctx context.Context, q bun.QueryBuilder, t tenant.ID, f LetterFilter) {
 	q.Where("tenant_id = ?0 AND (?1 = '' OR state = ?1)", t, fault.Storable(string(f.State)))
 	if cause := strings.TrimSuffix(strings.TrimSpace(f.Cause), "."); cause != "" {
-		q.Where("cause ILIKE ?", postgres.Containing(cause))
+		q.Where("?", postgres.Texts{Table: "dead_letters", ID: "id", Column: "cause"}.Containing(ctx, s.DB, t, cause))
 	}
 	if f.Consumer != uuid.Nil {
 		q.Where("consumer_id = ?", f.Consumer)
@@ -106,21 +106,21 @@ func (f LetterFilter) apply(q bun.QueryBuilder, t tenant.ID) {
 	}
 }
 
-func (s *Service) selectLetters(t tenant.ID, f LetterFilter) *bun.SelectQuery {
+func (s *Service) selectLetters(ctx context.Context, t tenant.ID, f LetterFilter) *bun.SelectQuery {
 	q := s.DB.NewSelect().ColumnExpr("(SELECT name FROM consumers WHERE id = consumer_id) AS consumer")
-	f.apply(q.QueryBuilder(), t)
+	s.narrow(ctx, q.QueryBuilder(), t, f)
 	return q
 }
 
 // DeadLetters returns a page of the tenant's dead letters, newest first, without their records.
 func (s *Service) DeadLetters(ctx context.Context, t tenant.ID, f LetterFilter, p postgres.Paging) (postgres.Page[DeadLetter], error) {
-	q := s.selectLetters(t, f).ColumnExpr("id, tenant_id, consumer_id, state, topic, event_number, cause, attempts, created_at, updated_at")
+	q := s.selectLetters(ctx, t, f).ColumnExpr("id, tenant_id, consumer_id, state, topic, event_number, cause, attempts, created_at, updated_at")
 	return postgres.NewestFirst(ctx, q, p, func(l DeadLetter) uuid.UUID { return l.ID })
 }
 
 // DeadLetter returns a dead letter and its message, whose value is nil once erased. Another tenant's is NotFound.
 func (s *Service) DeadLetter(ctx context.Context, t tenant.ID, id uuid.UUID) (l DeadLetter, m Message, err error) {
-	if err := s.selectLetters(t, LetterFilter{IDs: []uuid.UUID{id}}).Model(&l).ColumnExpr("?TableColumns").Scan(ctx); err != nil {
+	if err := s.selectLetters(ctx, t, LetterFilter{IDs: []uuid.UUID{id}}).Model(&l).ColumnExpr("?TableColumns").Scan(ctx); err != nil {
 		return l, m, postgres.Found(err, "dead letter")
 	}
 	if l.Record != nil {
@@ -163,7 +163,7 @@ func (s *Service) SettleOne(ctx context.Context, t tenant.ID, id uuid.UUID, sett
 func (s *Service) settle(ctx context.Context, t tenant.ID, f LetterFilter, state LetterState) (int, error) {
 	q := s.DB.NewUpdate().Table("dead_letters").Set("state = ?, updated_at = ?", state, s.Now())
 	f.State = Open
-	f.apply(q.QueryBuilder(), t)
+	s.narrow(ctx, q.QueryBuilder(), t, f)
 	res, err := q.Exec(ctx)
 	if err != nil {
 		return 0, err

@@ -28,7 +28,7 @@ type Filter struct {
 	From, To     calendar.Date // of issue; To is excluded
 }
 
-func (f Filter) apply(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
+func (s *Service) narrow(ctx context.Context, q *bun.SelectQuery, t tenant.ID, f Filter) *bun.SelectQuery {
 	q.Where("invoice.tenant_id = ?", t)
 	switch {
 	case f.IDs != nil:
@@ -48,7 +48,7 @@ func (f Filter) apply(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
 	postgres.WhereSet(q, "issued_on >= ?", f.From)
 	postgres.WhereSet(q, "issued_on < ?", f.To)
 	if search := meter.Key(f.Search); search != "" {
-		q.Where("search_key LIKE ?", postgres.Containing(search))
+		q.Where("?", postgres.Texts{Table: "invoices", ID: "id", Column: "search_key"}.Containing(ctx, s.db, t, search))
 	}
 	return q
 }
@@ -64,9 +64,9 @@ func (d *Document) searchKey() string {
 
 // List returns a page of invoices with their shares and files, the last to arrive first.
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[*Invoice], error) {
-	q := f.apply(s.db.NewSelect(), t)
+	q := s.narrow(ctx, s.db.NewSelect(), t, f)
 	if f.To != "" { // OFFSET keeps PostgreSQL from walking back through all later invoices, in place of using the index of days
-		issued := f.apply(s.db.NewSelect().TableExpr("invoices AS invoice").ColumnExpr("id"), t)
+		issued := s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice").ColumnExpr("id"), t, f)
 		q = s.db.NewSelect().Where("id = ANY(ARRAY(?))", p.IDs(s.db.NewSelect().TableExpr("(? OFFSET 0) AS issued", issued)))
 	}
 	page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
@@ -79,7 +79,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 // Each calls fn for every invoice that matches, without its lines, text, shares and files. It holds no connection while fn is slow.
 func (s *Service) Each(ctx context.Context, t tenant.ID, f Filter, fn func(*Invoice) error) error {
 	for p := (postgres.Paging{Limit: 2000}); ; {
-		q := f.apply(s.db.NewSelect(), t).Column("id", "status", "supplier", "number", "kind", "credit_note", "issued_on", "due_on", "period_start", "period_end",
+		q := s.narrow(ctx, s.db.NewSelect(), t, f).Column("id", "status", "supplier", "number", "kind", "credit_note", "issued_on", "due_on", "period_start", "period_end",
 			"currency", "net", "vat", "gross", "advances", "rounding", "payable", "energy", "delivery_points")
 		page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
 		for _, inv := range page.Items {
@@ -123,13 +123,13 @@ func (s *Service) SlowToSum(ctx context.Context, t tenant.ID, f Filter) (bool, e
 	if f.totals() != "" {
 		return false, nil
 	}
-	return f.apply(s.db.NewSelect().TableExpr("invoices AS invoice"), t).ColumnExpr("1").Offset(QuickSum).Limit(1).Exists(ctx)
+	return s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice"), t, f).ColumnExpr("1").Offset(QuickSum).Limit(1).Exists(ctx)
 }
 
 // Sums adds up the cost of the invoices that match. For one meter, it adds up that meter's shares.
 func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, err error) {
 	if name := f.totals(); name != "" {
-		err = f.apply(s.db.NewSelect(), t).TableExpr(`(
+		err = s.narrow(ctx, s.db.NewSelect(), t, f).TableExpr(`(
 			SELECT tenant_id, key[1] = 'net' AS is_net, key[2] AS status, key[3] AS currency, key[4] AS supplier_id, key[4] AS issued_on, count, amount
 			FROM (TABLE kept_totals UNION ALL TABLE total_changes) AS parts WHERE name = ?) AS invoice`, name).
 			ColumnExpr("currency, sum(count) FILTER (WHERE NOT is_net) AS count, sum(amount) FILTER (WHERE NOT is_net) AS gross").
@@ -137,7 +137,7 @@ func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, 
 			Group("currency").Having("sum(count) > 0").Order("currency").Scan(ctx, &sums)
 		return sums, err
 	}
-	q := f.apply(s.db.NewSelect().TableExpr("invoices AS invoice"), t).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
+	q := s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice"), t, f).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
 	if f.MeterID == uuid.Nil {
 		q.ColumnExpr("count(*) AS count, sum(cost_net) AS net, sum(cost_gross) AS gross")
 	} else {

@@ -213,11 +213,11 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	q := narrow(s.selectMeters(t))
 	if search := strings.TrimSpace(f.Search); search != "" {
 		// Joined by OR, the two conditions could use no index.
-		newest := func(condition, text string) *bun.SelectQuery {
-			return p.IDs(narrow(s.db.NewSelect().TableExpr("meters AS m").Where("m.tenant_id = ?", t).Where(condition, postgres.Containing(text))))
+		newest := func(condition string, in postgres.Texts, text string) *bun.SelectQuery {
+			return p.IDs(narrow(s.db.NewSelect().TableExpr("meters AS m").Where("m.tenant_id = ?", t).Where(condition, in.Containing(ctx, s.db, t, text))))
 		}
-		q.Where("m.id = ANY(ARRAY(?) || ARRAY(?))", newest("m.name ILIKE ?", search),
-			newest("EXISTS (SELECT FROM meter_identifiers WHERE meter_id = m.id AND match_key LIKE ?)", Key(search)))
+		q.Where("m.id = ANY(ARRAY(?) || ARRAY(?))", newest("?", postgres.Texts{Table: "meters", ID: "id", Column: "name"}, search),
+			newest("m.id IN (SELECT meter_id FROM meter_identifiers WHERE ?)", postgres.Texts{Table: "meter_identifiers", ID: "meter_id", Column: "match_key"}, Key(search)))
 	}
 	return postgres.NewestFirst(ctx, q, p, func(m Meter) uuid.UUID { return m.ID })
 }

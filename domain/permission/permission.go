@@ -143,7 +143,7 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 	if id, err := uuid.Parse(f.Search); err == nil {
 		q.Where("id = ? OR customer = ?", id, f.Search)
 	} else if f.Search != "" {
-		q.Where("customer ILIKE ?", postgres.Containing(f.Search))
+		q.Where("?", postgres.Texts{Table: "permissions", ID: "id", Column: "customer"}.Containing(ctx, s.deps.DB, t, f.Search))
 	}
 	return postgres.NewestFirst(ctx, q, p, func(p Permission) uuid.UUID { return p.ID })
 }

@@ -61,7 +61,11 @@ type Filter struct {
 func (s *Service) Sources(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[Status], error) {
 	q := s.selectStatus(t)
 	if f.Search != "" {
-		q.Where("source.match_key LIKE ? OR source.mac ILIKE ?", postgres.Containing(meter.Key(f.Search)), postgres.Containing(f.Search))
+		having := func(column bun.Ident, text string) *bun.RawQuery {
+			return postgres.Texts{Table: "data_sources", ID: "id", Column: column}.Containing(ctx, s.DB, t, text)
+		}
+		found := s.DB.NewSelect().Table("data_sources").Column("id").Where("? OR ?", having("match_key", meter.Key(f.Search)), having("mac", f.Search))
+		q.Where("source.id IN (?)", found)
 	}
 	if f.Failing {
 		q.Where("source.id IN (SELECT source_id FROM push_forwarding WHERE tenant_id = ? AND problem <> '')", t)

@@ -138,11 +138,6 @@ func hasCode(err error, code string) bool {
 	return ok && pg.Code == code
 }
 
-// Containing returns a LIKE pattern that matches text literally, anywhere.
-func Containing(text string) string {
-	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(fault.Storable(text)) + "%"
-}
-
 // Pairs runs a query of two columns and returns the second by the first.
 func Pairs[K comparable, V any](ctx context.Context, q *bun.RawQuery) (map[K]V, error) {
 	var keys []K

@@ -99,7 +99,6 @@ func TestALaterBusbarRestoresAsAPlainUser(t *testing.T) {
 	user, empty := "user_"+secret.NewToken(), testdb.EmptyURL(t)
 	admin := open(t, empty)
 	exec(t, admin, "CREATE ROLE "+user+"; GRANT CREATE ON SCHEMA public TO "+user)
-	exec(t, admin, "GRANT CREATE ON DATABASE "+texts(t, admin, "SELECT quote_ident(current_database())")[0]+" TO "+user) // as its owner may, for pg_trgm
 	defer exec(t, admin, "DROP OWNED BY "+user+"; DROP ROLE "+user)
 	u, err := url.Parse(empty)
 	require.NoError(t, err)
