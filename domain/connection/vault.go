@@ -114,7 +114,7 @@ func (s Slot[T]) Delete(ctx context.Context, db bun.IDB, owner uuid.UUID) error 
 
 // Forget deletes all credentials of an owner.
 func Forget(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
-	if _, err := db.ExecContext(ctx, "DELETE FROM credentials WHERE owner_id = ?", owner); err != nil {
+	if _, err := postgres.Exec(ctx, db, "DELETE FROM credentials WHERE owner_id = $1", owner); err != nil {
 		return fmt.Errorf("delete credentials: %w", err)
 	}
 	return nil

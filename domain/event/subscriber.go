@@ -65,7 +65,7 @@ func (l *Log) skip(ctx context.Context) (head int64, due []string, err error) {
 			SELECT name, s.number IS NULL OR (SELECT number FROM events WHERE number > s.number AND type = kind ORDER BY number LIMIT 1) IS NOT NULL AS due
 			FROM unnest($1::text[], $2::text[]) AS own (name, kind) LEFT JOIN event_subscribers s USING (name), log WHERE coalesce(s.number, 0) < head),
 		moved AS (
-			UPDATE event_subscribers SET number = head FROM log, set_config('synchronous_commit', 'off', true)
+			UPDATE event_subscribers SET number = head FROM log, `+postgres.Lazily+`
 			WHERE number < head AND name IN (SELECT name FROM event_subscribers WHERE name IN (SELECT name FROM behind WHERE NOT due) FOR UPDATE SKIP LOCKED))
 		SELECT head, ARRAY(SELECT name FROM behind WHERE due) FROM log`, names, kinds).Scan(&head, &due)
 	return head, due, err

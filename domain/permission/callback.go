@@ -11,6 +11,7 @@ import (
 
 	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 )
 
@@ -30,7 +31,8 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 	}
 	claim, reason := region.ReadAnswer(query)
 	var ids []uuid.UUID
-	err = s.deps.DB.NewRaw("SELECT permission_id FROM permission_tickets WHERE token_hash = ? AND ? ORDER BY 1", secret.Hash(query.Get("state")), claim != "").Scan(ctx, &ids)
+	err = s.deps.DB.NewRaw("SELECT permission_id FROM permission_tickets WHERE token_hash = $1 AND $2 ORDER BY 1").
+		Conn(postgres.Bind(s.deps.DB, secret.Hash(query.Get("state")), claim != "")).Scan(ctx, &ids)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 
 func (s *Service) takeAnswer(ctx context.Context, c *change, query url.Values) error {
 	// The customer may have opened several utilities from one link; only one acceptance counts.
-	if _, err := c.tx.ExecContext(ctx, "SELECT FROM consent_links WHERE id = ? FOR NO KEY UPDATE", c.LinkID); err != nil {
+	if _, err := postgres.Exec(ctx, c.tx, "SELECT FROM consent_links WHERE id = $1 FOR NO KEY UPDATE", c.LinkID); err != nil {
 		return err
 	}
 	if err := checkUnanswered(ctx, c.tx, c.LinkID); errors.Is(err, ErrAnswered) {

@@ -100,9 +100,9 @@ func (s *Service) commit(ctx context.Context, c *change) (err error) {
 		c.MeteringPoint = ""
 	}
 	if c.stored {
-		err = postgres.UpdateRow(ctx, c.tx, c.Permission)
+		err = postgres.UpdateRow(ctx, c.tx, c.ID, c.Permission)
 	} else {
-		_, err = c.tx.NewInsert().Model(c.Permission).Returning("NULL").Exec(ctx)
+		err = postgres.InsertRow(ctx, c.tx, c.Permission)
 	}
 	if err == nil && len(c.entries) > 0 {
 		err = s.publish(ctx, c)
@@ -117,10 +117,10 @@ func (s *Service) commit(ctx context.Context, c *change) (err error) {
 }
 
 func (s *Service) publish(ctx context.Context, c *change) error {
-	if _, err := c.tx.NewInsert().Model(&c.entries).Returning("NULL").Exec(ctx); err != nil {
-		return err
-	}
 	for _, e := range c.entries {
+		if err := postgres.InsertRow(ctx, c.tx, &e); err != nil {
+			return err
+		}
 		message := StatusMessage{Header: c.header(e.At), Status: e.Status, Message: e.Message}
 		message.Request = Request{Type: c.Type, Created: c.CreatedAt, TimeZone: c.Zone, PartyID: c.PartyID}
 		if e.Status != Created && e.Status != Malformed {

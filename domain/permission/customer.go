@@ -68,8 +68,7 @@ func (s *Service) SharingLink(ctx context.Context, t tenant.ID, customer string,
 	for _, p := range only {
 		link.Permissions = append(link.Permissions, p.ID.String())
 	}
-	_, err := s.deps.DB.NewInsert().Model(&link).Exec(ctx)
-	return s.deps.PublicURL + "/sharing/" + token, err
+	return s.deps.PublicURL + "/sharing/" + token, postgres.InsertRow(ctx, s.deps.DB, &link)
 }
 
 // Shared returns the tenant behind a sharing link, and the permissions that its customer has ever accepted.

@@ -10,6 +10,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 const maxWarnings = 5
@@ -75,7 +76,7 @@ func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, deliver
 		return err
 	}
 	for _, series := range stored {
-		if _, err := c.tx.ExecContext(ctx, "INSERT INTO permission_meters VALUES (?, ?) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
+		if _, err := postgres.Exec(ctx, c.tx, "INSERT INTO permission_meters VALUES ($1, $2) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
 			return fmt.Errorf("link a meter: %w", err)
 		}
 	}

@@ -35,15 +35,22 @@ const MaxRawSize = 980_000
 func RawSize(raw []byte) int {
 	size := len(raw)
 	for _, b := range raw {
-		switch {
-		case b < ' ', b == '<', b == '>', b == '&', b == '"', b == '\'', b == '\\':
-			size += len(`\u003c`) - 1
-		case b >= utf8.RuneSelf: // it may become a replacement character
-			size += 2
-		}
+		size += int(escapeGrowth[b])
 	}
 	return size
 }
+
+var escapeGrowth = func() (growth [256]uint8) {
+	for b := range growth {
+		switch {
+		case b < ' ', b == '<', b == '>', b == '&', b == '"', b == '\'', b == '\\':
+			growth[b] = uint8(len(`\u003c`) - 1)
+		case b >= utf8.RuneSelf: // it may become a replacement character
+			growth[b] = 2
+		}
+	}
+	return growth
+}()
 
 // Header is what every message says about its permission.
 type Header struct {

@@ -64,7 +64,7 @@ const leasePrefix = "permission "
 func (s *Service) Step(ctx context.Context, id uuid.UUID) error {
 	err := lease.Hold(ctx, s.deps.DB, leasePrefix+id.String(), func(ctx context.Context, held *lease.Lease) error {
 		var p Permission
-		err := s.deps.DB.NewRaw("UPDATE permissions SET turn = turn + 1 WHERE id = $1 AND due_at <= $2 RETURNING *").
+		err := s.deps.DB.NewRaw("UPDATE permissions SET turn = turn + 1 FROM "+postgres.Lazily+" WHERE id = $1 AND due_at <= $2 RETURNING permissions.*").
 			Conn(postgres.Bind(s.deps.DB, id, s.now())).Scan(ctx, &p)
 		if err != nil {
 			return err

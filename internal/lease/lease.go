@@ -17,14 +17,12 @@ import (
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
-// Leases run on the database's own clock: they track processes, not business time.
+// Leases run on the database's own clock: they track processes, not business time. They need not outlive its crash.
 const (
 	expiry  = "now() + interval '10 seconds'"
 	renewal = 2 * time.Second
 )
 
-// lazily spares a statement the wait for the disk: a lease need not outlive a crash of the database.
-const lazily = "set_config('synchronous_commit', 'off', true)"
 
 // Free is an SQL condition: nobody holds the lease that is named by its argument followed by the row's id.
 const Free = "NOT EXISTS (SELECT FROM leases WHERE leases.name = ? || id AND expires_at >= now())"
@@ -44,7 +42,7 @@ type Lease struct {
 func Hold(ctx context.Context, db *postgres.DB, name string, fn func(context.Context, *Lease) error) error {
 	l := &Lease{name: name, holder: uuid.New()}
 	err := l.exec(ctx, db, `
-		INSERT INTO leases SELECT $1, $2, `+expiry+` FROM `+lazily+`
+		INSERT INTO leases SELECT $1, $2, `+expiry+` FROM `+postgres.Lazily+`
 		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
 		WHERE leases.expires_at < now()`)
 	if err != nil {
@@ -54,7 +52,7 @@ func Hold(ctx context.Context, db *postgres.DB, name string, fn func(context.Con
 	defer func() {
 		stop()
 		if !l.ended.Load() { // if this fails the lease expires by itself
-			_ = l.exec(context.WithoutCancel(ctx), db, "DELETE FROM leases USING "+lazily+" WHERE name = $1 AND holder = $2")
+			_ = l.exec(context.WithoutCancel(ctx), db, "DELETE FROM leases USING "+postgres.Lazily+" WHERE name = $1 AND holder = $2")
 		}
 	}()
 	go l.renew(work, db, stop)
@@ -68,7 +66,7 @@ func (l *Lease) renew(ctx context.Context, db *postgres.DB, lost func()) {
 			return
 		case <-time.After(renewal):
 		}
-		err := l.exec(ctx, db, "UPDATE leases SET expires_at = "+expiry+" FROM "+lazily+" WHERE name = $1 AND holder = $2")
+		err := l.exec(ctx, db, "UPDATE leases SET expires_at = "+expiry+" FROM "+postgres.Lazily+" WHERE name = $1 AND holder = $2")
 		if errors.Is(err, ErrTaken) && !l.ending.Load() {
 			lost()
 		}

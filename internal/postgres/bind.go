@@ -5,9 +5,13 @@ import (
 	"database/sql"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/uptrace/bun"
+
+	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 // Bind is for the Conn of a bun query whose text has $1, $2 and so on in place of ?. PostgreSQL then plans it once for
@@ -19,19 +23,34 @@ func Exec(ctx context.Context, db bun.IDB, query string, args ...any) (sql.Resul
 	return plain(db).ExecContext(ctx, query, args...)
 }
 
-// UpdateRow writes all of a model to the row with its id, with bound parameters.
-func UpdateRow[T any](ctx context.Context, db bun.IDB, model *T) error {
-	table, row := db.Dialect().Tables().Get(reflect.TypeFor[T]()), reflect.ValueOf(model).Elem()
-	sets, args := make([]string, len(table.DataFields)), []any{table.FieldMap["id"].Value(row).Interface()}
-	for i, field := range table.DataFields {
-		var value any
-		if !field.NullZero || !field.HasZeroValue(row) {
-			value = field.Value(row).Interface()
-		}
-		sets[i], args = fmt.Sprintf("%s = $%d", field.SQLName, i+2), append(args, value)
-	}
-	_, err := Exec(ctx, db, fmt.Sprintf("UPDATE %s SET %s WHERE id = $1", table.SQLName, strings.Join(sets, ", ")), args...)
+// InsertRow adds a model as a row, with bound parameters. A zero field that is nullzero becomes NULL.
+func InsertRow[T any](ctx context.Context, db bun.IDB, model *T) error {
+	table, row, args := rowOf(db, model)
+	_, err := Exec(ctx, db, "INSERT INTO "+table+" "+strings.Replace(row, "=", "VALUES", 1), args...)
 	return err
+}
+
+// UpdateRow is InsertRow for the row that has this id.
+func UpdateRow[T any](ctx context.Context, db bun.IDB, id uuid.UUID, model *T) error {
+	table, row, args := rowOf(db, model)
+	_, err := Exec(ctx, db, "UPDATE "+table+" SET "+row+" WHERE id = $"+strconv.Itoa(len(args)+1), append(args, id)...)
+	return err
+}
+
+// rowOf returns a model's table, "(a, b) = ($1, $2)" for its columns, and their values.
+func rowOf[T any](db bun.IDB, model *T) (name, row string, args []any) {
+	table, fields := db.Dialect().Tables().Get(reflect.TypeFor[T]()), reflect.ValueOf(model).Elem()
+	columns, places, args := make([]string, len(table.Fields)), make([]string, len(table.Fields)), make([]any, len(table.Fields))
+	for i, field := range table.Fields {
+		columns[i], places[i] = string(field.SQLName), "$"+strconv.Itoa(i+1)
+		if !field.NullZero || !field.HasZeroValue(fields) {
+			args[i] = field.Value(fields).Interface()
+		}
+		if text, ok := args[i].(string); ok { // as bun would
+			args[i] = fault.Storable(text)
+		}
+	}
+	return string(table.SQLName), "(" + strings.Join(columns, ", ") + ") = (" + strings.Join(places, ", ") + ")", args
 }
 
 // plain returns what is under bun, which would put arguments into the text.

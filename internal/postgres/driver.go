@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 )
@@ -36,4 +38,12 @@ func (c driverConn) QueryContext(ctx context.Context, query string, args []drive
 		args = []driver.NamedValue{{Value: pgx.QueryExecModeExec}}
 	}
 	return c.Conn.QueryContext(ctx, query, args)
+}
+
+// CheckNamedValue lets a UUID go in binary. pgx would take it for text, and find that out by failing first.
+func (driverConn) CheckNamedValue(arg *driver.NamedValue) error {
+	if id, ok := arg.Value.(uuid.UUID); ok {
+		arg.Value = pgtype.UUID{Bytes: id, Valid: true}
+	}
+	return nil
 }

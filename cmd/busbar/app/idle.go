@@ -40,6 +40,12 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 		if err := a.Jobs.Sweep(ctx); err != nil {
 			return err
 		}
-		time.Sleep(25 * time.Millisecond)
+		// While jobs run, a look at them is enough, and costs a hundredth. A killed process's never end, so not for long.
+		for round, running := 0, true; running && round < 25; round++ {
+			time.Sleep(10 * time.Millisecond)
+			if err := a.DB.Pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM river_job WHERE state IN ('available', 'running'))").Scan(&running); err != nil {
+				return err
+			}
+		}
 	}
 }

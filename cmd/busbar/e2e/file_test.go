@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
+	"runtime/debug"
 	"runtime/metrics"
 	"strings"
 	"testing"
@@ -383,6 +384,7 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 		_, _ = io.Copy(io.Discard, os.Stdin) // until the parent ends
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	const size, allowed = 200_000_000, 50_000_000
 	for name, store := range map[string]func(*app.Options){"postgres": func(*app.Options) {}, "bucket": inBucket(t, bucketProcess(t))} {
 		t.Run(name, func(t *testing.T) {

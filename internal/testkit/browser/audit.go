@@ -2,6 +2,7 @@ package browser
 
 import (
 	_ "embed" // for axe-core
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -12,7 +13,7 @@ import (
 //go:embed axe/axe.min.js
 var axeScript string
 
-const axeFindings = `axe.run({preload: false, resultTypes: ["violations"]}).then(({violations}) => violations
+const axeFindings = `axe.run({preload: false, resultTypes: ["violations"], runOnly: %s}).then(({violations}) => violations
 	.filter(({impact}) => impact === "serious" || impact === "critical")
 	.flatMap(({id, nodes}) => nodes.map((node) => id + ": " + node.html + "\n" + node.failureSummary))
 	.join("\n\n"))`
@@ -21,12 +22,13 @@ type screen struct {
 	name          string
 	width, height int
 	scheme        string
+	rules         string // axe-core's runOnly
 }
 
 var (
-	desktop = screen{"desktop", 1280, 800, "light"}
-	dark    = screen{"dark", 1280, 800, "dark"}
-	phone   = screen{"phone", 390, 844, "light"}
+	desktop = screen{"desktop", 1280, 800, "light", "undefined"}
+	dark    = screen{"dark", 1280, 800, "dark", `["color-contrast", "link-in-text-block"]`} // it differs from the desktop in its colours alone
+	phone   = screen{"phone", 390, 844, "light", "undefined"}
 )
 
 // Audit looks at the page on a desktop, in the dark and on a phone. The test fails on a serious
@@ -43,7 +45,7 @@ func (p *Page) Audit(name string) {
 		// One frame to resize, one to redraw.
 		p.Eval("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 		view := name + "-" + s.name
-		assert.Empty(p.t, p.Eval(axeFindings), "accessibility of %s", view)
+		assert.Empty(p.t, p.Eval(fmt.Sprintf(axeFindings, s.rules)), "accessibility of %s", view)
 		assert.Equal(p.t, "0", p.Eval("document.documentElement.scrollWidth - document.documentElement.clientWidth"),
 			"pixels by which %s is too wide", view)
 		p.screenshot(view)

@@ -52,13 +52,15 @@ func New(t testing.TB) *Page {
 
 func launch(t testing.TB) *rod.Browser {
 	t.Helper()
-	path, err := exec.LookPath(cmp.Or(os.Getenv("BUSBAR_TEST_CHROMIUM"), "chromium"))
+	shell, _ := exec.LookPath("chromium-headless-shell") // the same engine, which takes a third less time without the windows around it
+	path, err := exec.LookPath(cmp.Or(os.Getenv("BUSBAR_TEST_CHROMIUM"), shell, "chromium"))
 	if err != nil {
 		reference.Missing(t, "install Chromium or set BUSBAR_TEST_CHROMIUM: "+err.Error())
 	}
 	// The launcher's guard process ends Chromium even when the test binary is killed.
 	chromium := launcher.New().Bin(path).NoSandbox(os.Geteuid() == 0).
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").Set("hide-scrollbars").
+		Set("js-flags", "--no-opt --no-maglev"). // no page lives long enough for them to pay
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1")
 	address, err := chromium.Launch()
 	require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -31,6 +32,7 @@ var (
 
 // Main runs the tests, removes what they needed, and exits. Call it from TestMain.
 func Main(m *testing.M) {
+	debug.SetGCPercent(400) // tests have small heaps, which would be collected all the time
 	code := m.Run()
 	for i := len(teardown) - 1; i >= 0; i-- {
 		if err := teardown[i](); err != nil {
