@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,7 +74,10 @@ func New(t testing.TB, change ...func(*app.Options)) *Hub {
 func Empty(t testing.TB, change ...func(*app.Options)) *Hub {
 	t.Helper()
 	h := &Hub{t: t, started: time.Now(), DatabaseURL: testdb.URL(t)}
-	db, err := postgres.Open(t.Context(), h.DatabaseURL)
+	pooled, err := url.Parse(h.DatabaseURL)
+	require.NoError(t, err)
+	pooled.RawQuery = strings.TrimPrefix(pooled.RawQuery+"&pool_max_conns="+strconv.Itoa(poolSize(t)), "&")
+	db, err := postgres.Open(t.Context(), pooled.String())
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 
@@ -111,6 +115,14 @@ func Empty(t testing.TB, change ...func(*app.Options)) *Hub {
 		}
 	})
 	return h
+}
+
+// poolSize is small for a test, where warming each connection's caches takes longer than the work that it does.
+func poolSize(t testing.TB) int {
+	if _, timed := t.(*testing.B); timed {
+		return 20
+	}
+	return 8
 }
 
 func (h *Hub) now() time.Time {
