@@ -17,7 +17,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"runtime/debug"
 	"runtime/metrics"
 	"strings"
 	"testing"
