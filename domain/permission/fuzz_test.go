@@ -27,3 +27,25 @@ func FuzzImportFile(f *testing.F) {
 		}
 	})
 }
+
+func FuzzNeedFile(f *testing.F) {
+	fuzzcheck.Seed(f, `[{"type":"validated","name":"n","description":"d","purpose":"p","policyLink":"https://example.com","energyType":"ELECTRICITY",`+
+		`"minGranularity":"PT15M","maxGranularity":"P1D","duration":{"type":"relativeDuration","start":"-P3M","end":"P1Y","stickyStartCalendarUnit":"WEEK"}}]`)
+	const today = "2026-11-10"
+	f.Fuzz(func(t *testing.T, data []byte) {
+		entries, err := readNeeds(data)
+		if fuzzcheck.Refused(t, err) {
+			return
+		}
+		for _, entry := range entries {
+			if fuzzcheck.Refused(t, entry.normalize(today)) {
+				continue
+			}
+			fuzzcheck.Text(t, entry.Name, entry.Description, entry.Purpose, entry.PolicyLink)
+			if entry.Duration != nil {
+				days := entry.Duration.days(today, Timeframe{today, today})
+				require.True(t, days.Start.Valid() && days.End.Valid(), "%v", days)
+			}
+		}
+	})
+}

@@ -26,22 +26,11 @@ type ImportedNeeds struct {
 // ImportNeeds stores the needs of an EDDIE data-needs file under their own ids, all of them or none. An id that exists is a Conflict.
 func (s *Service) ImportNeeds(ctx context.Context, t tenant.ID, file []byte) (ImportedNeeds, error) {
 	out := ImportedNeeds{Added: []uuid.UUID{}, Skipped: []string{}}
-	if len(file) > maxNeedFile {
-		return out, fault.OnField(fault.TooLarge, "file", "a data-needs file has at most 1 MiB")
+	entries, err := readNeeds(file)
+	if err != nil {
+		return out, err
 	}
-	var entries []struct {
-		NeedSpec
-		ID      string
-		Enabled *bool
-	}
-	file = bytes.TrimPrefix(file, []byte("\uFEFF"))
-	if err := json.Unmarshal(file, &entries); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d: %w", 1+bytes.Count(file[:syntax.Offset], []byte("\n")), err)
-		}
-		return out, fault.OnField(fault.Invalid, "file", "the file is not a JSON array of data needs: %v", err)
-	}
-	err := s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	err = s.deps.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		for i, entry := range entries {
 			name := fmt.Sprintf("need %d (%.80q)", i+1, entry.Name)
 			if slices.Contains([]NeedType{"inbound-aiida", "outbound-aiida", "cesu-join-request"}, entry.Type) {
@@ -62,4 +51,24 @@ func (s *Service) ImportNeeds(ctx context.Context, t tenant.ID, file []byte) (Im
 		return nil
 	})
 	return out, err
+}
+
+type needEntry struct {
+	NeedSpec
+	ID      string
+	Enabled *bool
+}
+
+func readNeeds(file []byte) (entries []needEntry, err error) {
+	if len(file) > maxNeedFile {
+		return nil, fault.OnField(fault.TooLarge, "file", "a data-needs file has at most 1 MiB")
+	}
+	file = bytes.TrimPrefix(file, []byte("\uFEFF"))
+	if err := json.Unmarshal(file, &entries); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(file[:syntax.Offset], []byte("\n")), err)
+		}
+		return nil, fault.OnField(fault.Invalid, "file", "the file is not a JSON array of data needs: %v", err)
+	}
+	return entries, nil
 }

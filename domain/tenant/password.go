@@ -25,11 +25,13 @@ var errNoPasswords = fault.New(fault.Forbidden, "passwords are turned off; use s
 // hashing bounds the memory that a burst of sign-ins can take.
 var hashing = make(chan struct{}, 4)
 
-func hashPassword(password string) (string, error) {
+// hashCost is OWASP's recommendation for Argon2id.
+var hashCost = argon2id.Params{Memory: 19 * 1024, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32}
+
+func hashPassword(password string, cost argon2id.Params) (string, error) {
 	hashing <- struct{}{}
 	defer func() { <-hashing }()
-	// OWASP's recommended cost for Argon2id.
-	return argon2id.CreateHash(password, &argon2id.Params{Memory: 19 * 1024, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32})
+	return argon2id.CreateHash(password, &cost)
 }
 
 func passwordMatches(password, hash string) bool {
@@ -40,7 +42,7 @@ func passwordMatches(password, hash string) bool {
 }
 
 // decoyHash makes an unknown address take as long to refuse as a known one.
-var decoyHash = sync.OnceValues(func() (string, error) { return hashPassword(secret.NewToken()) })
+var decoyHash = sync.OnceValues(func() (string, error) { return hashPassword(secret.NewToken(), hashCost) })
 
 func checkPassword(checks *fault.Checks, password string) {
 	checks.Require(len([]rune(password)) >= MinPasswordLength, "password", "must be at least %d characters", MinPasswordLength)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alexedwards/argon2id"
 	"github.com/google/uuid"
 
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -35,13 +36,17 @@ type Tenant struct {
 // Service is the way to tenants, users and keys.
 type Service struct {
 	Ways Ways // set before the first request
+	// HashCost is that of new passwords. No setting lowers it; tests do.
+	HashCost argon2id.Params
 
 	db  *postgres.DB
 	now func() time.Time
 }
 
 // NewService returns a Service.
-func NewService(db *postgres.DB, now func() time.Time) *Service { return &Service{db: db, now: now} }
+func NewService(db *postgres.DB, now func() time.Time) *Service {
+	return &Service{HashCost: hashCost, db: db, now: now}
+}
 
 // Create adds a tenant with the given user as its admin. Names are unique, whatever their letter case.
 func (s *Service) Create(ctx context.Context, name string, admin uuid.UUID) (t Tenant, err error) {

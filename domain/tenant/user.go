@@ -47,7 +47,7 @@ func (s *Service) newUser(email, password string) (User, error) {
 	}
 	err := checks.Err()
 	if err == nil && !s.Ways.NoPasswords {
-		u.PasswordHash, err = hashPassword(password)
+		u.PasswordHash, err = hashPassword(password, s.HashCost)
 	}
 	return u, err
 }

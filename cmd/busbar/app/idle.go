@@ -15,6 +15,7 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 	if err := a.Deliveries.Sweep(ctx); err != nil {
 		return err
 	}
+	began, swept := time.Now(), time.Time{}
 	for wasIdle := false; ; {
 		if err := a.Events.Deliver(ctx); err != nil {
 			return err
@@ -37,15 +38,14 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 		if wasIdle = !busy; wasIdle {
 			continue
 		}
-		if err := a.Jobs.Sweep(ctx); err != nil {
-			return err
-		}
-		// While jobs run, a look at them is enough, and costs a hundredth. A killed process's never end, so not for long.
-		for round, running := 0, true; running && round < 25; round++ {
-			time.Sleep(10 * time.Millisecond)
-			if err := a.DB.Pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM river_job WHERE state IN ('available', 'running'))").Scan(&running); err != nil {
+		// The longer the work lasts, the less often it is looked at, as looking takes its time from the same cores.
+		pause := min(10*time.Millisecond+time.Since(began)/8, 200*time.Millisecond)
+		if time.Since(swept) > 4*pause {
+			if err := a.Jobs.Sweep(ctx); err != nil {
 				return err
 			}
+			swept = time.Now()
 		}
+		time.Sleep(pause)
 	}
 }

@@ -2,6 +2,9 @@
 package e2e
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -16,7 +19,11 @@ import (
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests wait a third of their time. A -parallel on the command line is read later, and wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1))
+	testdb.Main(m)
+}
 
 const day = 24 * time.Hour
 

@@ -1,12 +1,14 @@
 package datadis
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/domain/meter"
+	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/internal/jsonsize"
 	"github.com/busbar-energy/busbar/internal/testkit/fuzzcheck"
 )
@@ -31,6 +33,29 @@ func FuzzReadings(f *testing.F) {
 			}
 			return clip(l.rows, point, keep)
 		})
+	})
+}
+
+func FuzzSupplies(f *testing.F) {
+	fuzzcheck.Seed(f, `{"supplies":[{"cups":"ES0031000000000001AA0F","pointType":5,"distributorCode":"2","validDateTo":""}],"distributorError":[{}]}`,
+		`[{"id":1,"ownerDocument":"x","cups":"es 0031","status":"VIGENTE","validityDateStart":"2026-01-31 00:00:00"}]`)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l, err := readList(data, "supplies")
+		if fuzzcheck.Refused(t, err) {
+			return
+		}
+		for _, row := range l.rows {
+			var s supply
+			var z authorization
+			if json.Unmarshal(row, &s) == nil {
+				again := remembered(permission.Access{Input: permission.Input{Values: s.values()}})
+				require.Equal(t, s.hasQuarters(), again.hasQuarters())
+				require.Equal(t, pointOf(s.CUPS), pointOf(again.CUPS))
+			}
+			if json.Unmarshal(row, &z) == nil {
+				require.NotZero(t, z.since())
+			}
+		}
 	})
 }
 

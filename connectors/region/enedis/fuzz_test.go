@@ -28,6 +28,38 @@ func FuzzReadings(f *testing.F) {
 	})
 }
 
+func FuzzContracts(f *testing.F) {
+	fuzzcheck.Seed(f, `[{"usage_point_id":"1","segment":"C5","person":{"lastname":"A"},"customer":{"customer":{"adress":{"line6":"75001 Paris"}}}},{"usage_point_id":"2"}]`) //nolint:misspell // as Enedis spells it
+	f.Fuzz(func(t *testing.T, data []byte) {
+		contracts, _ := readContracts(data, "1")
+		for _, c := range contracts {
+			require.Contains(t, []string{"1", ""}, c.Point, "a neighbour's is left out")
+			again, err := readContracts(c.raw, "1")
+			require.NoError(t, err)
+			require.Len(t, again, 1)
+			require.Equal(t, c.accountingPoint("1", site{}), again[0].accountingPoint("1", site{}))
+		}
+	})
+}
+
+func FuzzServices(f *testing.F) {
+	fuzzcheck.Seed(f, `{"nbTotalServices":2,"serviceSouscrit":[{"pointId":"14000000000001","etatCode":"ACTIF","dateDebut":"2026-01-31T00:00:00","soutirage":true,`+
+		`"autorisation":{"autorisationId":7}},{"pointId":"14000000000002","etatCode":"ACTIF","autorisation":{"autorisationId":8}}]}`)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		live, _, _ := readServices(data, "7")
+		for _, s := range live {
+			require.Contains(t, []string{"7", ""}, s.Authorisation.ID.String())
+		}
+		if len(live) == 0 {
+			return
+		}
+		if grant, err := grantOf(live, "7"); !fuzzcheck.Refused(t, err) {
+			require.Regexp(t, `^\d{14}$`, grant.MeteringPoint)
+			require.NotZero(t, grant.Since)
+		}
+	})
+}
+
 func TestTooManyValuesAreRefused(t *testing.T) {
 	_, err := Decode([]byte("[" + strings.Repeat("0,", jsonsize.MaxValues) + "0]"))
 	require.ErrorContains(t, err, "limit of 2000000 values")

@@ -106,6 +106,7 @@ func Empty(t testing.TB, change ...func(*app.Options)) *Hub {
 	h.App, err = app.New(t.Context(), options)
 	require.NoError(t, err)
 
+	h.Tenants.HashCost.Memory = 64 // KiB; at the full cost, hashing is a tenth of a short test
 	stopped := make(chan error)
 	go func() { stopped <- h.Run(t.Context(), listener) }()
 	t.Cleanup(func() {

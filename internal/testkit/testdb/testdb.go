@@ -16,16 +16,17 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/migrations"
 )
 
-// server and template are made on first use; teardown undoes them, last first.
+// server, admin and template are made on first use; teardown undoes them, last first.
 var (
 	server   = sync.OnceValues(findServer)
+	admin    = sync.OnceValues(openAdmin)
 	template = sync.OnceValues(makeTemplate)
 	teardown []func() error
 )
@@ -128,15 +129,21 @@ func create(source string) (name, address string, err error) {
 func drop(name string) error { return administer("DROP DATABASE " + name + " WITH (FORCE)") }
 
 func administer(statement string) error {
-	ctx := context.Background()
+	pool, err := admin()
+	if err == nil {
+		_, err = pool.Exec(context.Background(), statement)
+	}
+	return err
+}
+
+func openAdmin() (*pgxpool.Pool, error) {
 	base, err := server()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	conn, err := pgx.Connect(ctx, base)
-	if err != nil {
-		return err
+	pool, err := pgxpool.New(context.Background(), base)
+	if err == nil {
+		teardown = append(teardown, func() error { pool.Close(); return nil })
 	}
-	_, err = conn.Exec(ctx, statement)
-	return errors.Join(err, conn.Close(ctx))
+	return pool, err
 }
