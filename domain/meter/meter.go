@@ -217,7 +217,8 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 			return p.IDs(narrow(s.db.NewSelect().TableExpr("meters AS m").Where("m.tenant_id = ?", t).Where(condition, in.Containing(ctx, s.db, t, text))))
 		}
 		q.Where("m.id = ANY(ARRAY(?) || ARRAY(?))", newest("?", postgres.Texts{Table: "meters", ID: "id", Column: "name"}, search),
-			newest("m.id IN (SELECT meter_id FROM meter_identifiers WHERE ?)", postgres.Texts{Table: "meter_identifiers", ID: "meter_id", Column: "match_key"}, Key(search)))
+			newest("(m.tenant_id, m.id) IN (SELECT tenant_id, meter_id FROM meter_identifiers WHERE ?)",
+				postgres.Texts{Table: "meter_identifiers", ID: "meter_id", Column: "match_key"}, Key(search)))
 	}
 	return postgres.NewestFirst(ctx, q, p, func(m Meter) uuid.UUID { return m.ID })
 }

@@ -64,7 +64,7 @@ func (s *Service) Sources(ctx context.Context, t tenant.ID, f Filter, p postgres
 		having := func(column bun.Ident, text string) *bun.RawQuery {
 			return postgres.Texts{Table: "data_sources", ID: "id", Column: column}.Containing(ctx, s.DB, t, text)
 		}
-		found := s.DB.NewSelect().Table("data_sources").Column("id").Where("? OR ?", having("match_key", meter.Key(f.Search)), having("mac", f.Search))
+		found := s.DB.NewSelect().Table("data_sources").Column("id").Where("tenant_id = ?", t).Where("? OR ?", having("match_key", meter.Key(f.Search)), having("mac", f.Search))
 		q.Where("source.id IN (?)", found)
 	}
 	if f.Failing {

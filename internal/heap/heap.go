@@ -12,7 +12,7 @@ import (
 
 // The heap may grow to leastSize, by leastRoom, or by leastPercent of what is live, whichever is most.
 const (
-	leastSize    = 64 << 20
+	leastSize    = 48 << 20
 	leastRoom    = 16 << 20
 	leastPercent = 20
 )
@@ -25,7 +25,7 @@ func Pace(ctx context.Context) {
 		size := max(live[0].Value.Uint64(), leastRoom/2)
 		room := max(size+leastRoom, leastSize) - size
 		// In steps, as each change stops the world for a moment.
-		if now := max(int(100*room/size)/10*10, leastPercent); now != percent { //nolint:gosec // at most 700
+		if now := max(int(100*room/size)/10*10, leastPercent); now != percent { //nolint:gosec // at most 500
 			percent = now
 			debug.SetGCPercent(percent)
 		}

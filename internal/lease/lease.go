@@ -23,7 +23,6 @@ const (
 	renewal = 2 * time.Second
 )
 
-
 // Free is an SQL condition: nobody holds the lease that is named by its argument followed by the row's id.
 const Free = "NOT EXISTS (SELECT FROM leases WHERE leases.name = ? || id AND expires_at >= now())"
 

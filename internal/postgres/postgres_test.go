@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -59,4 +60,26 @@ func TestInTx(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResultsDoNotDependOnTheServersSpelling(t *testing.T) {
+	t.Parallel()
+	address, ctx := testdb.EmptyURL(t), t.Context()
+	open := func() *postgres.DB {
+		db, err := postgres.Open(ctx, address)
+		require.NoError(t, err)
+		t.Cleanup(db.Close)
+		return db
+	}
+	_, err := open().ExecContext(ctx, `DO $$ BEGIN EXECUTE format(
+		'ALTER DATABASE %1$I SET bytea_output = escape; ALTER DATABASE %1$I SET datestyle = German; ALTER DATABASE %1$I SET extra_float_digits = -5',
+		current_database()); END $$`)
+	require.NoError(t, err)
+	var raw []byte
+	var at time.Time
+	var third float64
+	require.NoError(t, open().NewRaw(`SELECT '\x00ff'::bytea, '2026-01-02 03:04Z'::timestamptz, 1 / 3::float8`).Scan(ctx, &raw, &at, &third))
+	require.Equal(t, []byte{0, 255}, raw)
+	require.Equal(t, time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), at)
+	require.Zero(t, third-1.0/3)
 }

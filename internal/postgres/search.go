@@ -27,5 +27,5 @@ func (in Texts) Containing(ctx context.Context, db *DB, t uuid.UUID, text string
 	if !rare {
 		return has
 	}
-	return db.NewRaw("?0 = ANY(ARRAY(SELECT ?0 FROM ?1 WHERE suffixes(?2) @@ suffixes_of(?3) AND ?4))", in.ID, in.Table, in.Column, text, has)
+	return db.NewRaw("?0 = ANY(ARRAY(SELECT ?0 FROM ?1 WHERE suffixes(?2) @@ suffixes_of(?3) AND tenant_id = ?4 AND ?5))", in.ID, in.Table, in.Column, text, t, has)
 }

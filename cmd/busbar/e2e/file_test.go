@@ -19,6 +19,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -33,6 +34,7 @@ import (
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/heap"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 )
@@ -384,6 +386,11 @@ func TestLargeFilesAreStreamed(t *testing.T) {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	var pacing sync.WaitGroup
+	defer pacing.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	pacing.Go(func() { heap.Pace(ctx) }) // as in serve
 	const size, allowed = 200_000_000, 50_000_000
 	for name, store := range map[string]func(*app.Options){"postgres": func(*app.Options) {}, "bucket": inBucket(t, bucketProcess(t))} {
 		t.Run(name, func(t *testing.T) {
