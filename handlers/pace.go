@@ -59,7 +59,7 @@ func limitPace(now func() time.Time, mostRequests, mostBadKeys int) echo.Middlew
 			err := next(c)
 			if status := c.Response().Status; fault.KindOf(err) == fault.Unauthenticated || status == http.StatusUnauthorized {
 				p.note(who, false)
-			} else if err == nil && status < http.StatusBadRequest {
+			} else if c.Get(api.Keyed) != nil { // a public route answers whatever the header says
 				p.note(who, true)
 			}
 			return err

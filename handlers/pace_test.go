@@ -11,16 +11,21 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
 
+	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/fault"
 )
 
 func TestPace(t *testing.T) {
+	const public = "/v1/public"
 	now, e := time.Unix(0, 0), echo.New()
 	e.HTTPErrorHandler = errorHandler(slog.New(slog.DiscardHandler))
 	e.Use(limitPace(func() time.Time { return now }, 5, 2))
 	e.GET("/*", func(c echo.Context) error {
-		if takesKey(c.Request().URL.Path) && !strings.HasPrefix(c.Request().Header.Get("Authorization"), "good") {
-			return fault.New(fault.Unauthenticated, "wrong key")
+		if path := c.Request().URL.Path; takesKey(path) && path != public {
+			if !strings.HasPrefix(c.Request().Header.Get("Authorization"), "good") {
+				return fault.New(fault.Unauthenticated, "wrong key")
+			}
+			c.Set(api.Keyed, true)
 		}
 		return c.NoContent(http.StatusOK)
 	})
@@ -50,4 +55,6 @@ func TestPace(t *testing.T) {
 	expect(one, "/v1/meters", "good", 200)
 	expect(one, "/v1/meters", "bad", 401)
 	expect(one, "/meters", "", 200)
+	expect(other, public, "made up", 200, 200, 200, 200, 200, 429)
+	expect(other, public, "made up anew", 429)
 }

@@ -87,6 +87,9 @@ func keyOf(ctx context.Context) tenant.Key { return ctx.Value(keyInContext{}).(t
 
 var errReadOnly = fault.New(fault.Forbidden, "this API key is read-only")
 
+// Keyed is set in the echo.Context of a request whose API key has been found valid.
+const Keyed = "keyed"
+
 func bearerKey(c echo.Context, tenants *tenant.Service) (tenant.Key, error) {
 	scheme, token, _ := strings.Cut(c.Request().Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
@@ -95,6 +98,8 @@ func bearerKey(c echo.Context, tenants *tenant.Service) (tenant.Key, error) {
 	key, err := tenants.Authenticate(c.Request().Context(), strings.TrimSpace(token))
 	if err != nil {
 		c.Response().Header().Set("WWW-Authenticate", "Bearer")
+	} else {
+		c.Set(Keyed, true)
 	}
 	return key, err
 }

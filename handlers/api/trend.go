@@ -54,6 +54,7 @@ func Trends(e *echo.Echo, tenants *tenant.Service, pushes *push.Service) {
 func (t *trends) key(c echo.Context) (tenant.Key, error) {
 	header := c.Request().Header.Get("Authorization")
 	if known, ok := t.keys.Load(header); ok && time.Now().Before(known.(rememberedKey).until) {
+		c.Set(Keyed, true)
 		return known.(rememberedKey).Key, nil
 	}
 	t.keys.Delete(header)
