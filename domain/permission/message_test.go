@@ -22,7 +22,7 @@ func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
 		points := make([]meter.Point, count)
 		for i := range points {
 			start := time.Unix(r.Int64N(1<<32), 0).In(time.FixedZone("", 3600*r.IntN(2)))
-			value := decimal.New(r.Int64()>>r.IntN(64)*int64(1-2*r.IntN(2)), int32(r.IntN(30)-22))
+			value := decimal.New(r.Int64()>>r.IntN(64)*int64(1-2*r.IntN(2)), r.Int32N(30)-22)
 			points[i] = meter.Point{Start: start, End: start.Add(time.Hour), Value: value, Quality: meter.Estimated}
 		}
 		m.Series = append(m.Series, permission.DeliveredSeries{Meter: decoy, Points: points})

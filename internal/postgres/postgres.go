@@ -154,5 +154,5 @@ func Pairs[K comparable, V any](ctx context.Context, q *bun.RawQuery) (map[K]V, 
 	return pairs, nil
 }
 
-// Lazily, in the FROM of a statement outside a transaction, spares it the wait for the disk. It is for what a crash of the database may undo.
+// Lazily spares a statement outside a transaction the wait for the disk, if it stands in its FROM. It is for what a crash of the database may undo.
 const Lazily = "set_config('synchronous_commit', 'off', true)"
