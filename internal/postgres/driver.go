@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"hash/maphash"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -29,12 +31,22 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	return driverConn{conn.(*stdlib.Conn)}, nil
 }
 
-// driverConn prepares only statements that have parameters. bun writes its values into the text, so
-// to prepare one of its queries takes two more round trips, and the cached place of a statement that does repeat.
+// driverConn prepares a query without parameters only once its text repeats. bun writes its values into the text, so most
+// never do, and to prepare one takes two more round trips and the cached place of another.
 type driverConn struct{ *stdlib.Conn }
 
+var (
+	recent     [4096]atomic.Uint64 // hashes of texts
+	recentSeed = maphash.MakeSeed()
+)
+
+func repeats(query string) bool {
+	hash := maphash.String(recentSeed, query)
+	return recent[hash%uint64(len(recent))].Swap(hash) == hash
+}
+
 func (c driverConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	if len(args) == 0 {
+	if len(args) == 0 && !repeats(query) {
 		args = []driver.NamedValue{{Value: pgx.QueryExecModeExec}}
 	}
 	return c.Conn.QueryContext(ctx, query, args)

@@ -47,7 +47,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	cfg.ConnConfig.RuntimeParams["datestyle"] = "ISO"
 	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
-		// bun's results come as text, whose spelling a server's settings could change. A pooler would refuse these two as start-up parameters.
+		// Results can come as text, whose spelling a server's settings could change. A pooler would refuse these two as start-up parameters.
 		_, err := conn.Exec(ctx, "SET bytea_output = hex; SET extra_float_digits = 1")
 		return err
 	}

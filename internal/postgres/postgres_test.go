@@ -75,11 +75,14 @@ func TestResultsDoNotDependOnTheServersSpelling(t *testing.T) {
 		'ALTER DATABASE %1$I SET bytea_output = escape; ALTER DATABASE %1$I SET datestyle = German; ALTER DATABASE %1$I SET extra_float_digits = -5',
 		current_database()); END $$`)
 	require.NoError(t, err)
-	var raw []byte
-	var at time.Time
-	var third float64
-	require.NoError(t, open().NewRaw(`SELECT '\x00ff'::bytea, '2026-01-02 03:04Z'::timestamptz, 1 / 3::float8`).Scan(ctx, &raw, &at, &third))
-	require.Equal(t, []byte{0, 255}, raw)
-	require.Equal(t, time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), at)
-	require.Zero(t, third-1.0/3)
+	db := open()
+	for range 2 { // as text, and then prepared
+		var raw []byte
+		var at time.Time
+		var third float64
+		require.NoError(t, db.NewRaw(`SELECT '\x00ff'::bytea, '2026-01-02 03:04Z'::timestamptz, 1 / 3::float8`).Scan(ctx, &raw, &at, &third))
+		require.Equal(t, []byte{0, 255}, raw)
+		require.Equal(t, time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), at)
+		require.Zero(t, third-1.0/3)
+	}
 }
