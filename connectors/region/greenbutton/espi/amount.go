@@ -81,7 +81,8 @@ func (f *feed) amounts(b *block, how method) ([]amount, error) {
 			f.omit(r, 1, "no start or no duration is given")
 			continue
 		}
-		a := amount{start: start, end: next, value: u.convert(r.value, duration), quality: cmp.Or(r.quality, t.quality), method: how, reading: r}
+		value := f.converted.of(conversion{t, r.value, duration}, func() decimal.Decimal { return u.convert(r.value, duration) })
+		a := amount{start: start, end: next, value: value, quality: cmp.Or(r.quality, t.quality), method: how, reading: r}
 		if wholeDigits(r.value) > maxValueDigits || wholeDigits(a.value) > maxAmountDigits {
 			return nil, f.invalid(r.whole.from, "the value %s with powerOfTenMultiplier %d is more than a meter can measure", r.value, t.power)
 		}
@@ -126,7 +127,8 @@ func (f *feed) differences(all []*amount) []*amount {
 		time  int64
 	}
 	counts := map[moment]*amount{}
-	var result, registers, rises []*amount
+	var registers, rises []*amount
+	result := all[:0]
 	for _, a := range all {
 		if a.method == fromRegister {
 			counts[moment{a.split, a.end}], registers = a, append(registers, a)

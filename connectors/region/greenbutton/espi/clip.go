@@ -2,7 +2,6 @@ package espi
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/xml"
 	"fmt"
 	"slices"
@@ -82,26 +81,44 @@ func (c *clipping) reading(r *reading, start, end int64) {
 	}
 }
 
+// A register reading can be there as an amount and as the next one's count; the amount comes first, and serves as both.
+func order(a, b piece) int {
+	if a.from != b.from {
+		return a.from - b.from
+	}
+	return int(b.duration - a.duration)
+}
+
+// inOrder merges the sorted tags and pieces.
+func (c *clipping) inOrder(yield func(piece) bool) {
+	for tags, pieces := c.tags, c.pieces; len(tags)+len(pieces) > 0; {
+		next := &pieces
+		if len(pieces) == 0 || len(tags) > 0 && tags[0].from <= pieces[0].from {
+			next = &tags
+		}
+		if !yield((*next)[0]) {
+			return
+		}
+		*next = (*next)[1:]
+	}
+}
+
 func (c *clipping) bytes() []byte {
-	// A register reading can be there as an amount and as the next one's count; the amount serves as both.
-	order := func(a, b piece) int { return cmp.Or(a.from-b.from, int(b.duration-a.duration)) }
 	slices.SortFunc(c.pieces, order)
 	slices.SortFunc(c.tags, order)
-	merged := make([]piece, 0, len(c.pieces)+len(c.tags))
-	for _, tag := range c.tags {
-		before, _ := slices.BinarySearchFunc(c.pieces, tag, order)
-		merged, c.pieces = append(append(merged, c.pieces[:before]...), tag), c.pieces[before:]
-	}
-	c.pieces = slices.CompactFunc(append(merged, c.pieces...), func(a, b piece) bool { return a.from == b.from })
 	size := len(xml.Header)
-	for _, p := range c.pieces {
+	for p := range c.inOrder {
 		size += p.to - p.from + 1
 	}
-	out := append(make([]byte, 0, size), xml.Header...)
-	for i, p := range c.pieces {
-		if i > 0 && c.pieces[i-1].to != p.from {
+	out, last := append(make([]byte, 0, size), xml.Header...), span{-1, -1}
+	for p := range c.inOrder {
+		if p.from == last.from {
+			continue
+		}
+		if last.to >= 0 && last.to != p.from {
 			out = append(out, '\n')
 		}
+		last = p.span
 		if r := p.reading; r != nil && (r.start != p.start || r.duration != p.duration) {
 			prefix := c.doc[p.from+1 : p.to]
 			prefix = prefix[:bytes.IndexByte(prefix[:bytes.IndexAny(prefix, " \t\r\n>")], ':')+1]

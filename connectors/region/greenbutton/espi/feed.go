@@ -18,6 +18,9 @@ type feed struct {
 	grants  []grant
 	omitted []omission
 	pending []reading // of the block that is being read
+
+	numbers   memo[int]
+	converted memo[conversion]
 }
 
 // element is a container. Clip keeps its tags and needs if it keeps anything inside.
@@ -361,8 +364,8 @@ func (f *feed) number(name string, text []byte) (decimal.Decimal, bool) {
 		return decimal.Decimal{}, false
 	}
 	if len(text) <= 40 {
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return decimal.New(n, 0), true
+		if n, err := strconv.Atoi(string(text)); err == nil {
+			return f.numbers.of(n, func() decimal.Decimal { return decimal.New(int64(n), 0) }), true
 		}
 		if d, err := decimal.NewFromString(string(text)); err == nil && -40 <= d.Exponent() && d.Exponent() <= 18 {
 			return d, true
@@ -375,8 +378,8 @@ func (f *feed) number(name string, text []byte) (decimal.Decimal, bool) {
 // integer reads the element just started, without the fraction that some hosts give to times.
 func (f *feed) integer() int64 {
 	name, text := f.name, f.text()
-	if n, err := strconv.ParseInt(string(text), 10, 56); err == nil {
-		return n
+	if n, err := strconv.Atoi(string(text)); err == nil && len(text) <= maxValueDigits {
+		return int64(n)
 	}
 	d, ok := f.number(string(name), text)
 	if !ok {

@@ -29,6 +29,8 @@ func (f *feed) combined(amounts []*amount) []*amount {
 // bring overlapping amounts into one series by removing those neighbours.
 func byResolution(amounts []*amount) (runs groups[meter.Resolution, *amount]) {
 	var reached int64
+	var run meter.Resolution // of the amounts since from
+	from := 0
 	for i, a := range amounts {
 		before, after := amounts[max(i-1, 0)], amounts[min(i+1, len(amounts)-1)]
 		resolution := a.resolution()
@@ -45,7 +47,14 @@ func byResolution(amounts []*amount) (runs groups[meter.Resolution, *amount]) {
 			}
 		}
 		reached = max(reached, a.end)
-		runs.add(resolution, a)
+		if i > 0 && resolution != run {
+			runs.add(run, amounts[from:i]...)
+			from = i
+		}
+		run = resolution
+	}
+	if len(amounts) > 0 {
+		runs.add(run, amounts[from:]...)
 	}
 	return runs
 }

@@ -83,15 +83,17 @@ func newScanner(data []byte) (*scanner, error) {
 			return nil, fault.New(fault.Invalid, "the file declares the unknown encoding %q", m[1])
 		}
 	}
-	doc, _, err := transform.Bytes(unicode.BOMOverride(declared.NewDecoder()), data)
+	text, _, err := transform.Append(unicode.BOMOverride(declared.NewDecoder()), make([]byte, 0, len(data)+1), data)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the file is not text in the encoding it declares")
 	}
-	if !bytes.HasPrefix(bytes.TrimSpace(doc), []byte("<")) {
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) {
 		return nil, fault.New(fault.Invalid, "the file is empty or not XML; choose the XML form of the Green Button download, not CSV or PDF")
 	}
-	// The lexer writes to its input. Given no spare capacity, it works on a copy.
-	s := &scanner{doc: doc, input: lexinput.NewInputBytes(slices.Clip(doc)), foreign: map[string]bool{}}
+	if !bytes.Equal(text, data) { // the lexer writes to its input, and to one byte behind it
+		data = bytes.Clone(text)
+	}
+	s := &scanner{doc: data, input: lexinput.NewInputBytes(text), foreign: map[string]bool{}}
 	s.lexer = lex.NewLexer(s.input)
 	if !s.next(false) {
 		s.fail("the file holds no XML element")
@@ -132,6 +134,9 @@ func (s *scanner) skip() span {
 // text reads to the end of the element just started and returns its trimmed
 // text, which is valid until the next call.
 func (s *scanner) text() []byte {
+	if word, ok := s.bareText(); ok {
+		return word
+	}
 	s.chars = s.chars[:0]
 	for depth := s.depth(); s.err == nil && len(s.open) >= depth; {
 		s.next(true)
@@ -157,10 +162,10 @@ func (s *scanner) next(collect bool) bool {
 		return false
 	}
 	for s.err == nil {
-		s.tag.from = s.input.Offset()
-		if bare, starts := s.bareTag(); bare {
+		if bare, starts := s.bareTag(collect); bare {
 			return starts
 		}
+		s.tag.from = s.input.Offset()
 		kind, raw := s.lexer.Next()
 		switch kind {
 		case lex.StartTagToken:
@@ -201,40 +206,14 @@ func (s *scanner) next(collect bool) bool {
 	return false
 }
 
-// bareTag reads a tag inside the root that has nothing but a plain name. Nearly all are such, and the lexer takes twice as long.
-func (s *scanner) bareTag() (bare, starts bool) {
-	rest := s.doc[s.tag.from:]
-	if len(rest) == 0 || rest[0] != '<' || len(s.open) == 0 || len(s.open) == maxDepth {
-		return false, false
-	}
-	end := bytes.IndexByte(rest[:min(len(rest), 64)], '>')
-	if end < 2 {
-		return false, false
-	}
-	switch name := rest[1:end]; {
-	case name[0] == '/' && bytes.Equal(name[1:], s.open[len(s.open)-1].name):
-		s.pop()
-	case plainName(name):
-		s.push(name)
-		s.resolve(name)
-		starts = true
-	default:
-		return false, false
-	}
-	s.input.Move(end + 1)
-	s.input.Skip()
-	s.tag.to = s.tag.from + end + 1
-	return true, starts
-}
-
 func (s *scanner) push(name []byte) {
-	s.open, s.attrs = append(s.open, openElement{name, len(s.shadowed)}), s.attrs[:0]
+	s.open = append(s.open, openElement{name, len(s.shadowed)})
+	s.attrs = s.attrs[:0]
 }
 
 // resolve sets the local name of the element just started, once its attributes have bound their prefixes.
-func (s *scanner) resolve(name []byte) {
-	colon := bytes.IndexByte(name, ':')
-	if s.name = name[colon+1:]; s.foreign[string(name[:max(colon, 0)])] {
+func (s *scanner) resolve(name []byte, colon int) {
+	if s.name = name[colon+1:]; len(s.foreign) > 0 && s.foreign[string(name[:max(colon, 0)])] {
 		s.name = nil
 	}
 }
@@ -270,7 +249,7 @@ func (s *scanner) startTag() {
 			s.fail("the XML is broken: %.40q is not a name", name)
 		}
 	}
-	s.resolve(name)
+	s.resolve(name, bytes.IndexByte(name, ':'))
 }
 
 func (s *scanner) attribute(name, quoted []byte) {
@@ -312,10 +291,12 @@ func (s *scanner) endTag(raw []byte) {
 
 func (s *scanner) pop() {
 	last := len(s.open) - 1
-	for _, b := range slices.Backward(s.shadowed[s.open[last].shadowed:]) {
+	for len(s.shadowed) > s.open[last].shadowed {
+		b := s.shadowed[len(s.shadowed)-1]
 		s.bind(b.prefix, b.foreign)
+		s.shadowed = s.shadowed[:len(s.shadowed)-1]
 	}
-	s.open, s.shadowed = s.open[:last], s.shadowed[:s.open[last].shadowed]
+	s.open = s.open[:last]
 }
 
 // unescape returns the characters that a text, CDATA section or attribute value stands for.
@@ -327,19 +308,6 @@ func (s *scanner) unescape(raw []byte) []byte {
 		}
 	}
 	return raw
-}
-
-func plainName(name []byte) bool {
-	colons := 0
-	for i, c := range name {
-		if c == ':' {
-			colons++
-		}
-		if letter := 'a' <= c|0x20 && c|0x20 <= 'z'; !letter && (i == 0 || c < '0' || c > ':') {
-			return false
-		}
-	}
-	return len(name) > 0 && colons < 2
 }
 
 // strict has encoding/xml read raw, which must be exactly one token.
