@@ -2,8 +2,9 @@
 -- What a large event says. A small one has it in its own row, which spares a reader a look-up for each.
 CREATE TABLE event_payloads (
     id   uuid PRIMARY KEY,
-    data text NOT NULL
+    data bytea NOT NULL -- JSON, compressed as an S2 block
 );
+ALTER TABLE event_payloads ALTER data SET STORAGE EXTERNAL;
 CREATE TRIGGER immutable BEFORE UPDATE ON event_payloads FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
 -- Writers insert here; the sequencer moves committed rows to events.

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -134,9 +135,20 @@ func receive(res *http.Response, p connection.Provider, req Request, watchdog *t
 		}
 		err = d.begin(&reply)
 	default:
-		if reply.Body, err = io.ReadAll(io.LimitReader(res.Body, most+1)); int64(len(reply.Body)) > most {
+		if reply.Body, err = readAll(io.LimitReader(res.Body, most+1)); int64(len(reply.Body)) > most {
 			err = tooLarge(most)
 		}
 	}
 	return reply, err
+}
+
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readAll is io.ReadAll with half its garbage.
+func readAll(r io.Reader) ([]byte, error) {
+	b := scratch.Get().(*bytes.Buffer)
+	defer scratch.Put(b)
+	b.Reset()
+	_, err := b.ReadFrom(r)
+	return bytes.Clone(b.Bytes()), err
 }

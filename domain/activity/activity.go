@@ -40,7 +40,7 @@ type Entry struct {
 	Route     string   // the pattern, as a path can hold a token
 	Record    string   // the id of what was changed
 	Detail    string   // which user or key, or why a sign-in failed
-	Fields    []string `bun:",array,nullzero"`
+	Fields    []string `bun:",array"`
 
 	// What the record is called now, and its page. List sets them while it exists.
 	RecordName, RecordPath string `bun:"-"`
@@ -63,7 +63,7 @@ func firstID(at time.Time) (id uuid.UUID) {
 
 // Record adds an entry to the log of each tenant.
 func (l *Log) Record(ctx context.Context, e Entry, tenants ...tenant.ID) error {
-	e.At, e.ID = l.Now(), uuid.New()
+	e.At, e.ID, e.Fields = l.Now(), uuid.New(), append([]string{}, e.Fields...)
 	first := firstID(e.At)
 	copy(e.ID[:8], first[:])
 	rows := make([]Entry, len(tenants))
@@ -71,7 +71,7 @@ func (l *Log) Record(ctx context.Context, e Entry, tenants ...tenant.ID) error {
 		e.TenantID = t
 		rows[i] = e
 	}
-	if _, err := l.DB.NewInsert().Model(&rows).Returning("NULL").Exec(ctx); err != nil {
+	if err := postgres.InsertRows(ctx, l.DB, rows); err != nil {
 		return fmt.Errorf("add %q to the activity log: %w", e.Action, err)
 	}
 	return nil

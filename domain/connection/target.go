@@ -6,8 +6,10 @@ import (
 	"net/url"
 
 	"github.com/google/uuid"
+	"github.com/uptrace/bun"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
+	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Target is a connection made ready for calls. It holds secrets in the clear: never log, store or render it.
@@ -27,42 +29,57 @@ type Target struct {
 	standIn    *url.URL
 }
 
+// targetRow is a connection with what other tables have on it.
+type targetRow struct {
+	Connection `bun:",extend"`
+
+	Source  string `bun:",scanonly"`
+	Retired bool   `bun:",scanonly"`
+	Sealed  []byte `bun:",scanonly"`
+}
+
+func (s *Service) selectTargets() *bun.SelectQuery {
+	return s.db.NewSelect().ColumnExpr("?TableColumns, p.source, p.retired").Join("LEFT JOIN providers p ON p.id = provider_id")
+}
+
+func (s *Service) targetOf(ctx context.Context, row targetRow) (*Target, error) {
+	p, err := s.resolve(storedProvider{ID: row.ProviderID, Source: row.Source, Retired: row.Retired})
+	if err == nil {
+		err = s.borrow(ctx, &row.Connection)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.target(row.Connection, p), nil
+}
+
 // Open returns the target of a connection, also of one that is barred: the invoker logs its calls as skipped.
 func (s *Service) Open(ctx context.Context, t tenant.ID, id uuid.UUID) (*Target, error) {
-	c, err := s.Get(ctx, t, id)
-	if err == nil {
-		err = s.borrow(ctx, &c)
+	var row targetRow
+	err := s.selectTargets().Model(&row).ColumnExpr("(SELECT sealed FROM credentials WHERE owner_id = coalesce(lent_by, connection.id) AND kind = $3)").
+		Where("tenant_id = $1 AND connection.id = $2").Conn(postgres.Bind(s.db, t, id, string(fields))).Scan(ctx)
+	if err != nil {
+		return nil, postgres.Found(err, "connection")
 	}
+	target, err := s.targetOf(ctx, row)
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.Provider(ctx, c.ProviderID)
-	if err != nil {
-		return nil, err
-	}
-	target := s.target(c, p)
-	secrets, err := fields.Get(ctx, s.Vault, s.db, c.Holder())
+	secrets, err := fields.Of(Credentials{s.Vault, row.Holder(), map[string][]byte{string(fields): row.Sealed}})
 	target.Secrets, target.enteredFor, target.former = secrets.Values, secrets.Origins, secrets.Former
 	return target, err
 }
 
 // Targets returns the tenant's connections by name, each with its provider but without its secrets: enough for URLs, but not for calls.
 func (s *Service) Targets(ctx context.Context, t tenant.ID) ([]*Target, error) {
-	all, err := s.List(ctx, t)
+	var rows []targetRow
+	err := s.selectTargets().Model(&rows).Where("tenant_id = $1").Conn(postgres.Bind(s.db, t)).OrderExpr("lower(name)").Scan(ctx)
+	targets := make([]*Target, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		targets[i], err = s.targetOf(ctx, rows[i])
+	}
 	if err != nil {
 		return nil, err
-	}
-	targets, providers := make([]*Target, len(all)), map[string]Provider{}
-	for i, c := range all {
-		if _, loaded := providers[c.ProviderID]; !loaded {
-			if providers[c.ProviderID], err = s.Provider(ctx, c.ProviderID); err != nil {
-				return nil, err
-			}
-		}
-		if err := s.borrow(ctx, &c); err != nil {
-			return nil, err
-		}
-		targets[i] = s.target(c, providers[c.ProviderID])
 	}
 	return targets, nil
 }

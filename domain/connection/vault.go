@@ -2,6 +2,7 @@ package connection
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/uptrace/bun"
 
+	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 )
@@ -67,17 +69,39 @@ const (
 
 func sealedFor(owner uuid.UUID, kind string) string { return owner.String() + " " + kind }
 
-// Get returns the owner's credential, or a NotFound fault.
-func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID) (value T, err error) {
-	var sealed []byte
-	if err := db.NewRaw("SELECT sealed FROM credentials WHERE owner_id = $1 AND kind = $2").Conn(postgres.Bind(db, owner, string(s))).Scan(ctx, &sealed); err != nil {
-		return value, postgres.Found(err, "credential")
+// Credentials are those of one owner, still encrypted.
+type Credentials struct {
+	vault  *Vault
+	owner  uuid.UUID
+	sealed map[string][]byte // by kind
+}
+
+// Load returns all credentials of an owner.
+func (v *Vault) Load(ctx context.Context, db bun.IDB, owner uuid.UUID) (Credentials, error) {
+	sealed, err := postgres.Pairs[string, []byte](ctx, db.NewRaw("SELECT kind, sealed FROM credentials WHERE owner_id = $1").Conn(postgres.Bind(db, owner)))
+	return Credentials{v, owner, sealed}, postgres.Found(err, "credential")
+}
+
+// Of returns the credential of this kind, or a NotFound fault.
+func (s Slot[T]) Of(all Credentials) (value T, err error) {
+	sealed := all.sealed[string(s)]
+	if len(sealed) == 0 {
+		return value, fault.New(fault.NotFound, "credential not found")
 	}
-	plain, err := v.key.Open(sealedFor(owner, string(s)), sealed)
+	plain, err := all.vault.key.Open(sealedFor(all.owner, string(s)), sealed)
 	if err != nil {
 		return value, ErrWrongKey
 	}
 	return value, json.Unmarshal(plain, &value)
+}
+
+// Get returns the owner's credential, or a NotFound fault.
+func (s Slot[T]) Get(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUID) (value T, err error) {
+	all, err := v.Load(ctx, db, owner)
+	if err != nil {
+		return value, err
+	}
+	return s.Of(all)
 }
 
 // Put stores the owner's credential.
@@ -97,10 +121,9 @@ func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUI
 		return err
 	}
 	// After a rotation, nothing is written with the old key.
-	var current bool
-	err = db.NewRaw("WITH current AS (SELECT FROM installation WHERE key_check = $4), written AS ("+query+") SELECT EXISTS (SELECT FROM current)").
-		Conn(postgres.Bind(db, owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain), v.check)).Scan(ctx, &current)
-	if err == nil && !current {
+	err = postgres.Touched(postgres.Exec(ctx, db, "WITH current AS (SELECT FROM installation WHERE key_check = $4), written AS ("+query+") SELECT FROM current",
+		owner, string(s), v.key.Seal(sealedFor(owner, string(s)), plain), v.check))
+	if errors.Is(err, sql.ErrNoRows) {
 		return ErrWrongKey
 	}
 	return err
@@ -114,7 +137,7 @@ func (s Slot[T]) Delete(ctx context.Context, db bun.IDB, owner uuid.UUID) error 
 
 // Forget deletes all credentials of an owner.
 func Forget(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
-	if _, err := postgres.Exec(ctx, db, "DELETE FROM credentials WHERE owner_id = $1", owner); err != nil {
+	if err := postgres.Later(ctx, db, "DELETE FROM credentials WHERE owner_id = $1", owner); err != nil {
 		return fmt.Errorf("delete credentials: %w", err)
 	}
 	return nil

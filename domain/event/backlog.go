@@ -37,12 +37,13 @@ func (l *Log) Next(ctx context.Context, b *Backlog, t tenant.ID, after int64, li
 		}
 	}
 	if err == nil && len(b.large) > 0 {
-		var e Event
+		var wanted int64
+		var stored []byte
 		rows, _ := l.db.Pool.Query(ctx, "SELECT number, (SELECT data FROM event_payloads WHERE id = payload_id) FROM events WHERE number = ANY($1)", b.large)
-		_, err = pgx.ForEachRow(rows, []any{&e.Number, (*[]byte)(&e.Data)}, func() error {
-			i, _ := slices.BinarySearchFunc(b.events, e.Number, func(e Event, number int64) int { return cmp.Compare(e.Number, number) })
-			b.events[i].Data = e.Data
-			return nil
+		_, err = pgx.ForEachRow(rows, []any{&wanted, &stored}, func() (err error) {
+			i, _ := slices.BinarySearchFunc(b.events, wanted, func(e Event, number int64) int { return cmp.Compare(e.Number, number) })
+			b.events[i].Data, err = Payload(stored)
+			return err
 		})
 	}
 	if err != nil {

@@ -4,11 +4,11 @@
 package event
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,9 +18,6 @@ import (
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
-
-// inlineBytes is the largest payload that is kept in its event's row.
-const inlineBytes = 1500
 
 // Event is a numbered entry of the log.
 type Event struct {
@@ -58,30 +55,18 @@ func NewLog(db *postgres.DB, now func() time.Time) *Log {
 	return &Log{db: db, now: now, wake: make(chan struct{}, 1), watchers: watchers{topics: map[chan struct{}][]topic{}}}
 }
 
-// Type names a kind of event and the Go type of its payload. A large payload can spell itself, with a method FastJSON.
+// Type names a kind of event and the Go type of its payload.
 type Type[T any] string
-
-func (kind Type[T]) encode(payload T) ([]byte, error) {
-	if fast, ok := any(payload).(interface{ FastJSON() ([]byte, error) }); ok {
-		return fast.FastJSON()
-	}
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false) // it would double the size of raw XML
-	if err := encoder.Encode(payload); err != nil {
-		return nil, fmt.Errorf("encode a %s event: %w", kind, err)
-	}
-	return bytes.TrimSpace(data.Bytes()), nil
-}
 
 // Append adds an event of a built-in type to tx, unchecked, as T is its schema. The caller must hold a lock on the
 // subject's row, which keeps its events in order.
 func (kind Type[T]) Append(ctx context.Context, log *Log, tx *postgres.Tx, t tenant.ID, subject uuid.UUID, payload T) error {
-	data, err := kind.encode(payload)
-	if err != nil {
+	data := borrowBuffer()
+	defer buffers.Put(data)
+	if err := kind.encode(data, payload); err != nil {
 		return err
 	}
-	return log.Put(ctx, tx, Event{TenantID: t, Type: string(kind), Subject: subject, Data: data})
+	return log.Put(ctx, tx, Event{TenantID: t, Type: string(kind), Subject: subject, Data: data.Bytes()})
 }
 
 // Put adds an event to tx as it is, unchecked. The log gives it its number, time and size, and by default version 1 and TopicOf its type.
@@ -90,12 +75,14 @@ func (l *Log) Put(ctx context.Context, tx *postgres.Tx, e Event) error {
 }
 
 func (l *Log) put(ctx context.Context, tx *postgres.Tx, payloadID uuid.UUID, e Event) error {
-	_, err := postgres.Exec(ctx, tx, `
-		WITH large AS (INSERT INTO event_payloads SELECT $1::uuid, $3::text WHERE $7::int > $13::int)
-		INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id, key, headers, data)
-		VALUES ($2, $4, $5, $6, $1, $7, $10, $11, $12, $8, $9, CASE WHEN $7 <= $13::int THEN $3::text END)`,
-		payloadID, e.TenantID, []byte(e.Data), e.Type, e.Subject, l.now(), len(e.Data), e.Key, e.Headers,
-		cmp.Or(e.Topic, l.TopicOf(e.Type)), cmp.Or(e.Version, 1), keyID(e.TenantID, e.Key), inlineBytes)
+	inline, err := storePayload(ctx, tx, payloadID, e.Data)
+	if err == nil {
+		err = postgres.Later(ctx, tx, `
+			INSERT INTO pending_events (tenant_id, type, subject, time, payload_id, size, topic, version, key_id, key, headers, data)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+			e.TenantID, e.Type, e.Subject, l.now(), payloadID, len(e.Data), cmp.Or(e.Topic, l.TopicOf(e.Type)), cmp.Or(e.Version, 1),
+			keyID(e.TenantID, e.Key), e.Key, maps.Clone(e.Headers), inline)
+	}
 	if err != nil {
 		return fmt.Errorf("append a %s event: %w", e.Type, err)
 	}

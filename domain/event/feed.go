@@ -119,11 +119,12 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 	q = q.Table("events").ColumnExpr("*, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before").Order("number").Limit(int64(limit) + 1)
 	var rows []struct {
 		Event
-		Fits bool
+		Fits  bool
+		Large []byte
 	}
 	err = db.NewRaw(`
-		SELECT number, e.tenant_id, type, version, subject, time, size, topic, before < ?1 AS fits, key, headers,
-			CASE WHEN size > ?2 AND before < ?1 THEN (SELECT data FROM event_payloads WHERE id = payload_id) ELSE data END AS data
+		SELECT number, e.tenant_id, type, version, subject, time, size, topic, before < ?1 AS fits, key, headers, data,
+			CASE WHEN size > ?2 AND before < ?1 THEN (SELECT data FROM event_payloads WHERE id = payload_id) END AS large
 		FROM (?0) AS e ORDER BY number`, q, pageBytes, inlineBytes).Scan(ctx, &rows)
 	if err != nil {
 		return page, fmt.Errorf("read events: %w", err)
@@ -132,6 +133,11 @@ func read(ctx context.Context, db bun.IDB, q *bun.SelectQuery, limit int) (page 
 		if i == limit || !row.Fits {
 			page.Next = rows[i-1].Cursor()
 			break
+		}
+		if row.Size > inlineBytes {
+			if row.Data, err = Payload(row.Large); err != nil {
+				return page, fmt.Errorf("read event %d: %w", row.Number, err)
+			}
 		}
 		page.Items = append(page.Items, row.Event)
 	}

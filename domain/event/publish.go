@@ -50,8 +50,9 @@ type Draft struct {
 
 // New starts an event of this type, which is built in or the tenant's own.
 func (kind Type[T]) New(payload T) Draft {
-	data, err := kind.encode(payload)
-	return Draft{Type: string(kind), Data: data, err: err}
+	var data bytes.Buffer
+	err := kind.encode(&data, payload)
+	return Draft{Type: string(kind), Data: data.Bytes(), err: err}
 }
 
 // About names the record that the event is about. Erasing that record's events then erases this one too.
@@ -189,9 +190,9 @@ func claim(ctx context.Context, tx *postgres.Tx, t tenant.ID, key string, d Draf
 		return first, err
 	}
 	var same bool
-	err = tx.Tx.Tx.QueryRowContext(ctx, `
+	err = tx.NewRaw(`
 		INSERT INTO event_idempotency VALUES ($1, $2, $3, $4) ON CONFLICT (tenant_id, key) DO UPDATE SET key = excluded.key
-		RETURNING payload_id, digest = $3`, t, key, hash.Sum(nil), id).Scan(&first, &same)
+		RETURNING payload_id, digest = $3`).Conn(postgres.Bind(tx, t, key, hash.Sum(nil), id)).Scan(ctx, &first, &same)
 	if err == nil && !same {
 		err = fault.OnField(fault.Conflict, "Idempotency-Key", "this idempotency key was used for another event")
 	}

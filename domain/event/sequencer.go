@@ -36,7 +36,7 @@ func (l *Log) Sequence(ctx context.Context) error {
 		}
 		var moved int64
 		err := l.db.InTx(ctx, func(tx *postgres.Tx) error {
-			if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('busbar.sequencer'))"); err != nil {
+			if err := postgres.Later(ctx, tx, "SELECT pg_advisory_xact_lock(hashtext('busbar.sequencer'))"); err != nil {
 				return err
 			}
 			res, err := tx.ExecContext(ctx, `
@@ -87,7 +87,7 @@ func (l *Log) Run(ctx context.Context, log *slog.Logger) {
 	var announced int64
 	for {
 		head, err := l.announce(ctx, announced)
-		if err = errors.Join(err, l.Deliver(ctx)); head != announced && l.OnNews != nil {
+		if err = errors.Join(err, l.deliverNumbered(ctx)); head != announced && l.OnNews != nil {
 			err = errors.Join(err, l.OnNews(ctx))
 		}
 		if head/packSize > announced/packSize {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
@@ -14,7 +15,7 @@ const deliveryBatch = 100
 
 type subscriber struct {
 	name, kind string
-	handle     func(context.Context, *postgres.Tx, Event) error
+	handle     func(context.Context, *postgres.Tx, []Event) error
 }
 
 // Subscribe has handle called for each event of this type, of all tenants, in
@@ -22,16 +23,46 @@ type subscriber struct {
 // it takes effect exactly once; after an error it is called again, and only this
 // subscriber waits. The name keys that position. Subscribe before calling Run.
 func (kind Type[T]) Subscribe(log *Log, name string, handle func(context.Context, *postgres.Tx, Event, T) error) {
-	log.subscribers = append(log.subscribers, subscriber{name, string(kind), func(ctx context.Context, tx *postgres.Tx, e Event) error {
-		if e.Data == nil {
+	log.subscribers = append(log.subscribers, subscriber{name, string(kind), func(ctx context.Context, tx *postgres.Tx, events []Event) error {
+		return kind.each(events, func(e Event, payload T) error { return handle(ctx, tx, e, payload) })
+	}})
+}
+
+// SubscribeToBatches is Subscribe for work that costs as much for many events as for one. handle gets up to a hundred of one tenant's.
+func (kind Type[T]) SubscribeToBatches(log *Log, name string, handle func(context.Context, *postgres.Tx, tenant.ID, []T) error) {
+	log.subscribers = append(log.subscribers, subscriber{name, string(kind), func(ctx context.Context, tx *postgres.Tx, events []Event) error {
+		var tenants []tenant.ID
+		batches := map[tenant.ID][]T{}
+		err := kind.each(events, func(e Event, payload T) error {
+			if batches[e.TenantID] == nil {
+				tenants = append(tenants, e.TenantID)
+			}
+			batches[e.TenantID] = append(batches[e.TenantID], payload)
 			return nil
+		})
+		for i := 0; i < len(tenants) && err == nil; i++ {
+			err = handle(ctx, tx, tenants[i], batches[tenants[i]])
+		}
+		return err
+	}})
+}
+
+// each visits the events that are not erased.
+func (kind Type[T]) each(events []Event, visit func(Event, T) error) error {
+	for _, e := range events {
+		if e.Data == nil {
+			continue
 		}
 		var payload T
-		if err := json.Unmarshal(e.Data, &payload); err != nil {
-			return err
+		err := json.Unmarshal(e.Data, &payload)
+		if err == nil {
+			err = visit(e, payload)
 		}
-		return handle(ctx, tx, e, payload)
-	}})
+		if err != nil {
+			return fmt.Errorf("event %d: %w", e.Number, err)
+		}
+	}
+	return nil
 }
 
 // Deliver numbers what has committed and brings every subscriber up to date.
@@ -39,6 +70,10 @@ func (l *Log) Deliver(ctx context.Context) error {
 	if err := l.Sequence(ctx); err != nil {
 		return err
 	}
+	return l.deliverNumbered(ctx)
+}
+
+func (l *Log) deliverNumbered(ctx context.Context) error {
 	head, due, err := l.skip(ctx)
 	errs := []error{err}
 	for _, sub := range l.subscribers {
@@ -86,17 +121,16 @@ func (l *Log) catchUp(ctx context.Context, sub subscriber, head int64) error {
 			if err != nil {
 				return err
 			}
-			for _, e := range page.Items {
-				if err := sub.handle(ctx, tx, e); err != nil {
-					return fmt.Errorf("event %d: %w", e.Number, err)
-				}
-				position = e.Number
+			if err := sub.handle(ctx, tx, page.Items); err != nil {
+				return err
 			}
 			if done = page.Next == ""; done {
 				position = max(position, head)
+			} else {
+				position = page.Items[len(page.Items)-1].Number
 			}
-			_, err = tx.ExecContext(ctx, "UPDATE event_subscribers SET number = ? WHERE name = ?", position, sub.name)
-			return err
+			// What a crash of the database undoes here is done again.
+			return postgres.Later(ctx, tx, "UPDATE event_subscribers SET number = $1 FROM "+postgres.Lazily+" WHERE name = $2", position, sub.name)
 		})
 		if err != nil || done {
 			return err

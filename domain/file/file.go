@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -65,21 +64,21 @@ func Put(ctx context.Context, tx *postgres.Tx, f File, data []byte) error {
 	if _, err := tx.NewInsert().Model(&f).Exec(ctx); err != nil {
 		return fmt.Errorf("store a file: %w", err)
 	}
-	_, err := (&chunkWriter{ctx: ctx, exec: tx.Tx.Tx.ExecContext, id: f.ID}).Write(data)
+	_, err := (&chunkWriter{ctx: ctx, db: tx, id: f.ID}).Write(data)
 	return err
 }
 
-// chunkWriter appends rows to a file. It uses bound parameters, as bun would copy and escape the bytes into the statement.
+// chunkWriter appends rows to a file.
 type chunkWriter struct {
 	ctx      context.Context //nolint:containedctx // io.Writer takes none
-	exec     func(context.Context, string, ...any) (sql.Result, error)
+	db       bun.IDB
 	id       uuid.UUID
 	position int
 }
 
 func (w *chunkWriter) Write(data []byte) (n int, err error) {
 	for chunk := range slices.Chunk(data, chunkSize) {
-		if _, err := w.exec(w.ctx, "INSERT INTO file_chunks VALUES ($1, $2, $3)", w.id, w.position, chunk); err != nil {
+		if _, err := postgres.Exec(w.ctx, w.db, "INSERT INTO file_chunks VALUES ($1, $2, $3)", w.id, w.position, chunk); err != nil {
 			return n, fmt.Errorf("store a file: %w", err)
 		}
 		w.position++

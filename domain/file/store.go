@@ -78,7 +78,7 @@ func (s *Store) Write(ctx context.Context, t tenant.ID, r io.Reader) (Content, e
 	if s.Bucket != "" {
 		err = s.Buckets.Put(ctx, s.Bucket, objectKey(t, c.ID), source)
 	} else {
-		chunks := bufio.NewWriterSize(&chunkWriter{ctx: ctx, exec: s.DB.DB.DB.ExecContext, id: c.ID}, chunkSize)
+		chunks := bufio.NewWriterSize(&chunkWriter{ctx: ctx, db: s.DB, id: c.ID}, chunkSize)
 		if _, err = chunks.ReadFrom(source); err == nil {
 			err = chunks.Flush()
 		}

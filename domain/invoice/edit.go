@@ -7,7 +7,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
-	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
@@ -140,12 +139,12 @@ func (s *Service) Delete(ctx context.Context, t tenant.ID, id uuid.UUID) error {
 }
 
 // matchWaiting matches the invoices that were waiting for these identifiers.
-func (s *Service) matchWaiting(ctx context.Context, tx *postgres.Tx, e event.Event, added meter.NewIdentifiers) error {
-	keys, err := added.Keys(ctx, tx)
+func (s *Service) matchWaiting(ctx context.Context, tx *postgres.Tx, t tenant.ID, added []meter.NewIdentifiers) error {
+	keys, err := meter.KeysOf(ctx, tx, added)
 	if err != nil {
 		return err
 	}
-	return s.withLedger(ctx, tx, e.TenantID, func(l *ledger) error {
+	return s.withLedger(ctx, tx, t, func(l *ledger) error {
 		return l.revisit(ctx, func(*Invoice) {}, "waiting IS NOT NULL AND waiting && ?", pgdialect.Array(keys))
 	})
 }

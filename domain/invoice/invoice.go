@@ -121,7 +121,7 @@ func (s *Service) OnRename(fn func(ctx context.Context, tx *postgres.Tx, t tenan
 // NewService returns a Service, subscribed to new meters.
 func NewService(db *postgres.DB, events *event.Log, log *slog.Logger, now func() time.Time) *Service {
 	s := &Service{db: db, events: events, log: log, now: now}
-	meter.Identified.Subscribe(events, "invoice.match", s.matchWaiting)
+	meter.Identified.SubscribeToBatches(events, "invoice.match", s.matchWaiting)
 	return s
 }
 

@@ -24,9 +24,13 @@ type NewIdentifiers struct {
 	MeterIDs []uuid.UUID `json:"meterIds"`
 }
 
-// Keys returns the keys of all identifiers that the meters have now.
-func (n NewIdentifiers) Keys(ctx context.Context, db bun.IDB) (keys []string, err error) {
-	err = db.NewRaw("SELECT match_key FROM meter_identifiers WHERE meter_id = ANY(?)", pgdialect.Array(n.MeterIDs)).Scan(ctx, &keys)
+// KeysOf returns the keys of all identifiers that these meters have now.
+func KeysOf(ctx context.Context, db bun.IDB, news []NewIdentifiers) (keys []string, err error) {
+	var ids []uuid.UUID
+	for _, n := range news {
+		ids = append(ids, n.MeterIDs...)
+	}
+	err = db.NewRaw("SELECT match_key FROM meter_identifiers WHERE meter_id = ANY(?)", pgdialect.Array(ids)).Scan(ctx, &keys)
 	return keys, err
 }
 

@@ -59,7 +59,7 @@ func (s *Service) Merge(ctx context.Context, t tenant.ID, from, into uuid.UUID) 
 		if _, err := tx.ExecContext(ctx, "UPDATE meter_identifiers SET meter_id = ? WHERE meter_id = ?", into, from); err != nil {
 			return fmt.Errorf("move identifiers: %w", err)
 		}
-		if err := tx.WithConn(func(conn *pgx.Conn) error { return s.moveReadings(ctx, conn, from, meters[into]) }); err != nil {
+		if err := tx.WithConn(ctx, func(conn *pgx.Conn) error { return s.moveReadings(ctx, conn, from, meters[into]) }); err != nil {
 			return fmt.Errorf("move readings: %w", err)
 		}
 		for _, move := range s.movers {

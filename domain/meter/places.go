@@ -110,7 +110,7 @@ func (p *Pushes) findPlaces(ctx context.Context) error {
 			counting = append(counting, counters[d])
 		}
 	}
-	err = p.tx.WithConn(func(conn *pgx.Conn) error {
+	err = p.tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		return cmp.Or(findSeries(ctx, conn, p.tenant, FromPush, fitting), findSeries(ctx, conn, p.tenant, ofCounters, counting))
 	})
 	for i, d := range deliveries {

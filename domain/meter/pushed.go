@@ -165,7 +165,7 @@ func (p *Pushes) Store(ctx context.Context, values func(trend int, onto []Value)
 			}
 		}
 		if len(c.deliveries) >= chunkSeries || c.values >= chunkValues || len(bundles) == 0 {
-			if err := p.tx.WithConn(func(conn *pgx.Conn) error { return c.merge(ctx, conn, p.meters.now(), &news) }); err != nil {
+			if err := p.tx.WithConn(ctx, func(conn *pgx.Conn) error { return c.merge(ctx, conn, p.meters.now(), &news) }); err != nil {
 				return nil, err
 			}
 		}

@@ -31,7 +31,7 @@ func (s *Service) register(ctx context.Context, tx *postgres.Tx, t tenant.ID, ne
 	}
 	var granted int
 	var identified []uuid.UUID
-	err := tx.WithConn(func(conn *pgx.Conn) error {
+	err := tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, `
 			INSERT INTO meter_identifiers (tenant_id, meter_id, match_key, identifier)
 			SELECT $1, * FROM unnest($2::uuid[], $3::text[], $4::text[]) AS w(id, key, identifier) ORDER BY key COLLATE "C"

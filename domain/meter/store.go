@@ -110,7 +110,7 @@ func (s *Service) Store(ctx context.Context, tx *postgres.Tx, t tenant.ID, origi
 	if err := s.lockMeters(ctx, tx, t, deliveries); err != nil {
 		return nil, err
 	}
-	err := tx.WithConn(func(conn *pgx.Conn) error {
+	err := tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		if err := findSeries(ctx, conn, t, origin, deliveries); err != nil {
 			return err
 		}
@@ -220,7 +220,7 @@ func lock(ctx context.Context, tx *postgres.Tx, t tenant.ID, ids ...uuid.UUID) (
 
 func load(ctx context.Context, tx *postgres.Tx, t tenant.ID, locking string, ids []uuid.UUID) (map[uuid.UUID]Meter, error) {
 	meters := make(map[uuid.UUID]Meter, len(ids))
-	err := tx.WithConn(func(conn *pgx.Conn) error {
+	err := tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, `
 			SELECT id, identifier, energy_type, time_zone FROM meters
 			WHERE tenant_id = $1 AND id = ANY($2) `+locking, t, column(ids, func(id uuid.UUID) [16]byte { return id }))

@@ -9,10 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/busbar-energy/busbar/domain/connection"
-	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/fault"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
@@ -92,7 +89,8 @@ func (s *Service) Apply(ctx context.Context, a Application) (Started, error) {
 	if info.Unprompted {
 		return s.firstLook(ctx, input.State, permissions...)
 	}
-	return s.started(ctx, permissions...)
+	u, err := s.destination(permissions[0], a.Needs[0], offers[0], input)
+	return Started{permissions, u}, err
 }
 
 // validate lets a region that is a Validator tidy and check what a customer typed.
@@ -104,13 +102,15 @@ func (s *Service) validate(values connection.Values, terms Terms) (connection.Va
 	return values, err
 }
 
-func (s *Service) started(ctx context.Context, permissions ...Permission) (Started, error) {
-	region, access, err := s.access(ctx, permissions[0])
+// destination returns where the customer decides on a permission that was just made from these.
+func (s *Service) destination(p Permission, need Need, offer Offer, input Input) (*url.URL, error) {
+	region, err := s.Region(p.RegionID)
 	if err != nil {
-		return Started{}, err
+		return nil, err
 	}
-	u, err := region.AuthorizeURL(access)
-	return Started{permissions, u}, err
+	a := s.newAccess(p)
+	a.Need, a.Target, a.Input = need, offer.Connection, input
+	return region.AuthorizeURL(a)
 }
 
 // create stores a new permission: Malformed if there is a refusal, else Validated, and due to be sent where its region sends.
@@ -131,7 +131,7 @@ func (s *Service) create(ctx context.Context, tx *postgres.Tx, p *Permission, in
 	if err := s.commit(ctx, c); err != nil {
 		return err
 	}
-	if _, err := postgres.Exec(ctx, tx, "INSERT INTO permission_tickets VALUES ($1, $2)", secret.Hash(input.State), p.ID); err != nil {
+	if err := postgres.Later(ctx, tx, "INSERT INTO permission_tickets VALUES ($1, $2)", secret.Hash(input.State), p.ID); err != nil {
 		return err
 	}
 	return inputs.Put(ctx, s.deps.Connections.Vault, tx, p.ID, input)
@@ -151,28 +151,6 @@ func (s *Service) sends(regionID string) bool {
 
 // Deadline is when a request stops waiting for the customer.
 func (s *Service) Deadline(p Permission) time.Time { return p.CreatedAt.Add(s.deps.Timeout) }
-
-// patience is how long a person is kept waiting for a job, which goes on without them.
-const patience = 8 * time.Second
-
-// await calls look until it reports that it is done, fails, or limit has passed.
-func await(limit time.Duration, look func() (done bool, err error)) error {
-	for pause, began := 4*time.Millisecond, time.Now(); ; pause = min(pause*3/2, 250*time.Millisecond) {
-		if done, err := look(); done || err != nil || time.Since(began) > limit {
-			return err
-		}
-		time.Sleep(pause)
-	}
-}
-
-// awaitStep returns a permission once its due step has ended, well or badly, or patience has run out.
-func (s *Service) awaitStep(ctx context.Context, t tenant.ID, id uuid.UUID, from Status) (p Permission, err error) {
-	err = await(patience, func() (bool, error) {
-		p, err = s.Get(ctx, t, id)
-		return p.Status != from || p.DueAt.After(s.now()), err
-	})
-	return p, err
-}
 
 // send is the step of a validated request whose region sends.
 func (s *Service) send(ctx context.Context, p Permission) (result, error) {

@@ -3,6 +3,7 @@ package permission
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"net/url"
 
@@ -48,7 +49,7 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 			return s.takeAnswer(ctx, c, query)
 		})
 		if err == nil && p.Status == Sent {
-			p, err = s.awaitStep(ctx, p.TenantID, id, Sent)
+			p, err = s.awaitStep(ctx, p, Sent)
 		}
 		if err != nil && !errors.Is(err, errNoSuchRequest) {
 			return nil, err
@@ -65,10 +66,11 @@ func (s *Service) Callback(ctx context.Context, regionID string, query url.Value
 
 func (s *Service) takeAnswer(ctx context.Context, c *change, query url.Values) error {
 	// The customer may have opened several utilities from one link; only one acceptance counts.
-	if _, err := postgres.Exec(ctx, c.tx, "SELECT FROM consent_links WHERE id = $1 FOR NO KEY UPDATE", c.LinkID); err != nil {
+	if err := postgres.Later(ctx, c.tx, "SELECT FROM consent_links WHERE id = $1 FOR NO KEY UPDATE", c.LinkID); err != nil {
 		return err
 	}
-	if err := checkUnanswered(ctx, c.tx, c.LinkID); errors.Is(err, ErrAnswered) {
+	err := postgres.Touched(postgres.Exec(ctx, c.tx, "SELECT FROM (SELECT $1::uuid AS id) AS link WHERE NOT "+linkAnswered, c.LinkID))
+	if errors.Is(err, sql.ErrNoRows) {
 		return errNoSuchRequest
 	} else if err != nil {
 		return err
@@ -90,7 +92,7 @@ func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 	}
 	var answer url.Values
 	if !region.Info().Unprompted {
-		if answer, err = connection.Answers.Get(ctx, s.deps.Connections.Vault, s.deps.DB, p.ID); err != nil {
+		if answer, err = connection.Answers.Of(access.credentials); err != nil {
 			return nil, err
 		}
 	}

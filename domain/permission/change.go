@@ -99,6 +99,11 @@ func (s *Service) commit(ctx context.Context, c *change) (err error) {
 	if c.Customer == Erased && c.DueAt.IsZero() { // until then, the ending at the administrator needs it
 		c.MeteringPoint = ""
 	}
+	if !c.DueAt.IsZero() && !c.DueAt.After(c.now) { // first, so that all the rest can go with the commit
+		if err := s.deps.Queue.Add(ctx, c.tx, c.nextStep()); err != nil {
+			return err
+		}
+	}
 	if c.stored {
 		err = postgres.UpdateRow(ctx, c.tx, c.ID, c.Permission)
 	} else {
@@ -110,10 +115,8 @@ func (s *Service) commit(ctx context.Context, c *change) (err error) {
 	if err != nil {
 		return fmt.Errorf("store permission %s: %w", c.ID, err)
 	}
-	if c.DueAt.IsZero() || c.DueAt.After(c.now) {
-		return nil
-	}
-	return s.deps.Queue.Add(ctx, c.tx, c.nextStep())
+	c.tx.AfterCommit(func() { s.wake(c.ID) })
+	return nil
 }
 
 func (s *Service) publish(ctx context.Context, c *change) error {
@@ -138,7 +141,7 @@ func (s *Service) publish(ctx context.Context, c *change) error {
 	if s.info(c.RegionID).Unprompted {
 		_, err = c.tx.ExecContext(ctx, "UPDATE permission_tickets SET expires_at = least(expires_at, ?) WHERE permission_id = ?", c.now.Add(outcomeShown), c.ID)
 	} else {
-		_, err = postgres.Exec(ctx, c.tx, "DELETE FROM permission_tickets WHERE permission_id = $1", c.ID)
+		err = postgres.Later(ctx, c.tx, "DELETE FROM permission_tickets WHERE permission_id = $1", c.ID)
 	}
 	if recalling := !c.DueAt.IsZero(); err != nil || recalling || c.Status == Accepted || c.Status == RequiresExternalTermination || c.Status == FailedToTerminate {
 		return err

@@ -76,7 +76,7 @@ func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, deliver
 		return err
 	}
 	for _, series := range stored {
-		if _, err := postgres.Exec(ctx, c.tx, "INSERT INTO permission_meters VALUES ($1, $2) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
+		if err := postgres.Later(ctx, c.tx, "INSERT INTO permission_meters VALUES ($1, $2) ON CONFLICT DO NOTHING", c.ID, series.MeterID); err != nil {
 			return fmt.Errorf("link a meter: %w", err)
 		}
 	}

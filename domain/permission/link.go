@@ -77,7 +77,7 @@ func (s *Service) CreateLinks(ctx context.Context, t tenant.ID, customers []stri
 			ExpiresAt: s.now().Add(linkLifetime), URL: s.deps.PublicURL + "/consent/" + token,
 		}
 	}
-	if _, err := s.deps.DB.NewInsert().Model(&links).Exec(ctx); err != nil {
+	if err := postgres.InsertRows(ctx, s.deps.DB, links); err != nil {
 		return nil, fmt.Errorf("store consent links: %w", err)
 	}
 	return links, nil
@@ -96,12 +96,17 @@ var ErrAnswered = fault.New(fault.Conflict, "this request has already been accep
 // OpenLink returns the proposal behind a link's token, and changes nothing. An
 // unknown or expired link is NotFound, a used one ErrAnswered, and one that no utility can serve any more Unsupported.
 func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err error) {
-	err = s.deps.DB.NewSelect().Model(&p.Link).Where("token_hash = $1 AND expires_at > $2").Conn(postgres.Bind(s.deps.DB, secret.Hash(token), s.now())).Scan(ctx)
-	if err != nil {
+	var row struct {
+		Link     `bun:",extend"`
+		Answered bool `bun:",scanonly"`
+	}
+	err = s.deps.DB.NewSelect().Model(&row).ColumnExpr("?TableColumns, " + linkAnswered + " AS answered").Where("token_hash = $1 AND expires_at > $2").
+		Conn(postgres.Bind(s.deps.DB, secret.Hash(token), s.now())).Scan(ctx)
+	if p.Link = row.Link; err != nil {
 		return p, postgres.Found(err, "consent link")
 	}
-	if err := checkUnanswered(ctx, s.deps.DB, p.Link.ID); err != nil {
-		return p, err
+	if row.Answered {
+		return p, ErrAnswered
 	}
 	if p.Need, err = s.Need(ctx, p.Link.TenantID, p.Link.NeedID); err != nil {
 		return p, err
@@ -110,15 +115,9 @@ func (s *Service) OpenLink(ctx context.Context, token string) (p Proposal, err e
 	return p, err
 }
 
-// checkUnanswered returns ErrAnswered if an acceptance through this link stands, or is being confirmed.
-func checkUnanswered(ctx context.Context, db bun.IDB, link uuid.UUID) error {
-	used, err := db.NewSelect().Table("permissions").Where("link_id = $1").Conn(postgres.Bind(db, link)).
-		Where("progress->'answered' IS NOT NULL OR (accepted_at IS NOT NULL AND (ending <> ? OR progress->'covered' IS NOT NULL))", Unfulfillable).Exists(ctx)
-	if err == nil && used {
-		return ErrAnswered
-	}
-	return err
-}
+// linkAnswered is an SQL condition on a link: an acceptance through it stands, or is being confirmed.
+const linkAnswered = `EXISTS (SELECT FROM permissions WHERE link_id = link.id AND (
+	progress->'answered' IS NOT NULL OR accepted_at IS NOT NULL AND (ending <> '` + string(Unfulfillable) + `' OR progress->'covered' IS NOT NULL)))`
 
 // Destinations returns the origins to which Choose may send the customer.
 func (p Proposal) Destinations() (origins []string) {
@@ -180,7 +179,7 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, 
 		return started.URL, err
 	}
 	if err == nil && can[Sender](s, p.RegionID) {
-		if p, err = s.awaitStep(ctx, p.TenantID, p.ID, Validated); p.Status == Invalid {
+		if p, err = s.awaitStep(ctx, p, Validated); p.Status == Invalid {
 			return nil, fault.New(fault.Invalid, "%s", p.Message)
 		} else if err == nil && p.Status != Sent {
 			return nil, fault.New(fault.Unavailable, "your utility cannot be reached just now; we keep trying, so please come back to this link in a while")
@@ -189,6 +188,5 @@ func (s *Service) Choose(ctx context.Context, proposal Proposal, via uuid.UUID, 
 	if err != nil {
 		return nil, err
 	}
-	started, err := s.started(ctx, p)
-	return started.URL, err
+	return s.destination(p, proposal.Need, offer, input)
 }

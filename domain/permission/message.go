@@ -2,7 +2,6 @@ package permission
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -97,20 +96,23 @@ type ReadingsMessage struct {
 	Resent string `json:"resent,omitempty"`
 }
 
-// FastJSON returns what encoding/json would, but leaves the points, which are nearly all of it, to meter.AppendPoints.
-func (m ReadingsMessage) FastJSON() (data []byte, err error) {
+// SpellJSON leaves the points, which are nearly all of the message, to meter.AppendPoints.
+func (m ReadingsMessage) SpellJSON(to *bytes.Buffer) error {
 	whole := m.Series
 	m.Series = slices.Clone(whole)
 	for i := range m.Series {
 		m.Series[i].Points = nil
 	}
-	rest, err := json.Marshal(m)
+	var frame bytes.Buffer
+	err := event.WriteJSON(&frame, m)
+	rest := frame.Bytes()
 	for _, series := range whole {
 		var before []byte
 		before, rest, _ = bytes.Cut(rest, []byte(`"points":null`)) // in a text, its quotes would be escaped
-		data = meter.AppendPoints(append(append(data, before...), `"points":`...), series.Points)
+		to.Write(meter.AppendPoints(append(append(to.AvailableBuffer(), before...), `"points":`...), series.Points))
 	}
-	return append(data, rest...), err
+	to.Write(rest)
+	return err
 }
 
 // DeliveredSeries is a run of readings, in order, possibly with gaps.

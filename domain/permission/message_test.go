@@ -1,7 +1,7 @@
 package permission_test
 
 import (
-	"encoding/json"
+	"bytes"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 )
@@ -17,7 +18,7 @@ func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
 	const decoy = `"points":null`
-	m := permission.ReadingsMessage{Header: permission.Header{ConnectionID: decoy}, Resent: decoy}
+	m := permission.ReadingsMessage{Header: permission.Header{ConnectionID: decoy}, PartyID: "<a&b>", Resent: decoy}
 	for _, count := range []int{2000, 0, 1} {
 		points := make([]meter.Point, count)
 		for i := range points {
@@ -27,9 +28,8 @@ func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
 		}
 		m.Series = append(m.Series, permission.DeliveredSeries{Meter: decoy, Points: points})
 	}
-	want, err := json.Marshal(m)
-	require.NoError(t, err)
-	got, err := m.FastJSON()
-	require.NoError(t, err)
-	require.Equal(t, string(want), string(got))
+	var want, got bytes.Buffer
+	require.NoError(t, event.WriteJSON(&want, m))
+	require.NoError(t, m.SpellJSON(&got))
+	require.Equal(t, want.String(), got.String())
 }

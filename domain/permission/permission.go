@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -67,7 +68,10 @@ func (t Terms) Location() *time.Location { return calendar.ZoneOrUTC(t.Zone) }
 func (t Terms) Span() calendar.Span { return t.FirstDay.Through(t.LastDay, t.Location()) }
 
 // Service is the way to data needs and permissions.
-type Service struct{ deps Deps }
+type Service struct {
+	deps    Deps
+	awaited sync.Map // a channel for each permission that a request waits for
+}
 
 // Deps is what a Service works with.
 type Deps struct {
@@ -87,7 +91,7 @@ type Deps struct {
 
 // NewService returns a Service, subscribed to the events that it reacts to.
 func NewService(deps Deps) *Service {
-	s := &Service{deps}
+	s := &Service{deps: deps}
 	connection.Changed.Subscribe(deps.Events, "permission.resume", s.resume)
 	return s
 }

@@ -21,7 +21,7 @@ import (
 type Region interface {
 	Info() RegionInfo
 	// AuthorizeURL returns where the customer decides. They come back to Access.CallbackURL with Access.Input.State.
-	// An Unprompted region returns the portal at which they accept, or nil if there is nowhere to go.
+	// It gets no secrets of the connection. An Unprompted region returns the portal at which they accept, or nil if there is nowhere to go.
 	AuthorizeURL(a Access) (*url.URL, error)
 	// ReadAnswer says what a callback's query claims, and why: Accepted, Rejected,
 	// Invalid, or "" if it is no answer at all. It makes no call.
@@ -130,6 +130,8 @@ type Access struct {
 	CallbackURL string
 	Deadline    time.Time // for the customer's answer
 	Now         time.Time
+
+	credentials connection.Credentials
 }
 
 // AuthorizeURL returns the provider's authorize URL, with these parameters added to its own.
@@ -206,9 +208,13 @@ func (s *Service) NotificationURL(c connection.Connection) string {
 	return s.deps.PublicURL + "/region-connectors/" + c.ProviderID + "/notifications/" + c.ID.String()
 }
 
+func (s *Service) newAccess(p Permission) Access {
+	return Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.Deadline(p), Now: s.now()}
+}
+
 // access opens the way to a permission's administrator. No call starts through it once the permission's status has changed.
 func (s *Service) access(ctx context.Context, p Permission) (Region, Access, error) {
-	a := Access{Permission: p, CallbackURL: s.CallbackURL(p.RegionID), Deadline: s.Deadline(p), Now: s.now()}
+	a := s.newAccess(p)
 	region, err := s.Region(p.RegionID)
 	if err != nil {
 		return nil, a, err
@@ -222,9 +228,11 @@ func (s *Service) access(ctx context.Context, p Permission) (Region, Access, err
 	a.Target.Wanted = func(ctx context.Context) (bool, error) {
 		return s.deps.DB.NewSelect().Table("permissions").Where("id = $1 AND version = $2").Conn(postgres.Bind(s.deps.DB, p.ID, p.Version)).Exists(ctx)
 	}
-	vault := s.deps.Connections.Vault
-	if a.Input, err = inputs.Get(ctx, vault, s.deps.DB, p.ID); err == nil && !p.AcceptedAt.IsZero() {
-		a.Token, err = connection.Tokens.Get(ctx, vault, s.deps.DB, p.ID)
+	if a.credentials, err = s.deps.Connections.Vault.Load(ctx, s.deps.DB, p.ID); err != nil {
+		return nil, a, err
+	}
+	if a.Input, err = inputs.Of(a.credentials); err == nil && !p.AcceptedAt.IsZero() {
+		a.Token, err = connection.Tokens.Of(a.credentials)
 	}
 	if fault.KindOf(err) == fault.NotFound { // as after a restore without the encryption key
 		err = fmt.Errorf("%w: %w", errCredentialsLost, err)

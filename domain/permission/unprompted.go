@@ -137,6 +137,9 @@ func (s *Service) Portal(ctx context.Context, p Permission) (*url.URL, error) {
 	if !p.Status.Waiting() {
 		return nil, nil
 	}
-	started, err := s.started(ctx, p)
-	return started.URL, err
+	region, access, err := s.access(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return region.AuthorizeURL(access)
 }

@@ -129,7 +129,7 @@ func (s *Service) drain(ctx context.Context, t tenant.ID) (worked bool, err erro
 const lockKey = "hashtextextended('busbar.push ' || ?, 0)"
 
 func (p *pass) query(ctx context.Context, sql string) (batches []storedBatch, err error) {
-	err = p.tx.WithConn(func(conn *pgx.Conn) error {
+	err = p.tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		rows, _ := conn.Query(ctx, sql, p.tenant, passBatches, passValues, p.Now())
 		batches, err = pgx.CollectRows(rows, pgx.RowToStructByPos[storedBatch])
 		return err
@@ -291,7 +291,7 @@ func (p *pass) saveActivity(ctx context.Context) error {
 	for i, source := range active {
 		ids[i], times[i], values[i] = source.ID, source.last, source.values
 	}
-	return p.tx.WithConn(func(conn *pgx.Conn) error {
+	return p.tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, `
 			WITH seen AS (
 				UPDATE data_sources s SET last_seen_at = greatest(last_seen_at, w.at)

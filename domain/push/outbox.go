@@ -47,7 +47,7 @@ func (p *pass) queueForwarding(ctx context.Context, batches []storedBatch) error
 		sources[i], requests[i], totals[i], data[i] = each.source, each.Request, each.Total, appendBytes(nil, each.Data)
 	}
 	p.tx.AfterCommit(p.signalOutbox)
-	return p.tx.WithConn(func(conn *pgx.Conn) error {
+	return p.tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, `
 			WITH queued AS (
 				INSERT INTO push_outbox (source_id, request, total, data)

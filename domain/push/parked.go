@@ -65,7 +65,7 @@ func (p *pass) saveParked(ctx context.Context) error {
 	if statements.Len() == 0 {
 		return nil
 	}
-	return p.tx.WithConn(func(conn *pgx.Conn) error { return conn.SendBatch(ctx, &statements).Close() })
+	return p.tx.WithConn(ctx, func(conn *pgx.Conn) error { return conn.SendBatch(ctx, &statements).Close() })
 }
 
 // unpark removes the oldest parked trends of one source that has been registered.

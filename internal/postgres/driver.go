@@ -28,12 +28,16 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return driverConn{conn.(*stdlib.Conn)}, nil
+	return &driverConn{Conn: conn.(*stdlib.Conn)}, nil
 }
 
-// driverConn prepares a query without parameters only once its text repeats. bun writes its values into the text, so most
-// never do, and to prepare one takes two more round trips and the cached place of another.
-type driverConn struct{ *stdlib.Conn }
+// driverConn is pgx's driver with fewer round trips.
+type driverConn struct {
+	*stdlib.Conn
+	waiting pgx.Batch // see Later
+}
+
+func (c *driverConn) pgx() *pgx.Conn { return c.Conn.Conn() }
 
 var (
 	recent     [4096]atomic.Uint64 // hashes of texts
@@ -45,17 +49,49 @@ func repeats(query string) bool {
 	return recent[hash%uint64(len(recent))].Swap(hash) == hash
 }
 
-func (c driverConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+// QueryContext prepares a query without parameters only once its text repeats. bun writes its values into the text, so most
+// never do, and to prepare one takes two more round trips and the cached place of another.
+func (c *driverConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if err := c.flush(ctx); err != nil {
+		return nil, err
+	}
 	if len(args) == 0 && !repeats(query) {
 		args = []driver.NamedValue{{Value: pgx.QueryExecModeExec}}
 	}
 	return c.Conn.QueryContext(ctx, query, args)
 }
 
-// CheckNamedValue lets a UUID go in binary. pgx would take it for text, and find that out by failing first.
-func (driverConn) CheckNamedValue(arg *driver.NamedValue) error {
-	if id, ok := arg.Value.(uuid.UUID); ok {
-		arg.Value = pgtype.UUID{Bytes: id, Valid: true}
+func (c *driverConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if len(args) == 0 || c.waiting.Len() == 0 {
+		if err := c.flush(ctx); err != nil {
+			return nil, err
+		}
+		return c.Conn.ExecContext(ctx, query, args)
 	}
-	return nil
+	values := make([]any, len(args))
+	for i, arg := range args {
+		values[i] = arg.Value
+	}
+	tag, err := c.flushWith(ctx, query, values...)
+	return driver.RowsAffected(tag.RowsAffected()), err
+}
+
+func (c *driverConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
+	tx, err := c.Conn.BeginTx(ctx, opts)
+	return driverTx{tx, c, ctx}, err
+}
+
+// uuidCodec lets a UUID go in binary. pgx would take it for text, and find that out by failing first.
+type uuidCodec struct{ pgtype.UUIDCodec }
+
+func (c uuidCodec) PlanEncode(m *pgtype.Map, oid uint32, format int16, value any) pgtype.EncodePlan {
+	if _, ours := value.(uuid.UUID); ours && format == pgtype.BinaryFormatCode {
+		return c
+	}
+	return c.UUIDCodec.PlanEncode(m, oid, format, value)
+}
+
+func (uuidCodec) Encode(value any, to []byte) ([]byte, error) {
+	id := value.(uuid.UUID)
+	return append(to, id[:]...), nil
 }

@@ -47,6 +47,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	cfg.ConnConfig.RuntimeParams["datestyle"] = "ISO"
 	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		conn.TypeMap().RegisterType(&pgtype.Type{Name: "uuid", OID: pgtype.UUIDOID, Codec: uuidCodec{}})
 		// Results can come as text, whose spelling a server's settings could change. A pooler would refuse these two as start-up parameters.
 		_, err := conn.Exec(ctx, "SET bytea_output = hex; SET extra_float_digits = 1")
 		return err
@@ -71,8 +72,7 @@ func (db *DB) Close() {
 // Tx is an open transaction.
 type Tx struct {
 	bun.Tx
-	// Conn is the transaction's own connection. Conn.Raw reaches pgx, for COPY and binary arrays.
-	Conn        bun.Conn
+	conn        bun.Conn
 	afterCommit []func()
 }
 
@@ -81,8 +81,17 @@ type Tx struct {
 func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, fn) }
 
 // WithConn lends the transaction's pgx connection, which sends arrays in binary.
-func (tx *Tx) WithConn(fn func(*pgx.Conn) error) error {
-	return tx.Conn.Raw(func(conn any) error { return fn(conn.(driverConn).Conn.Conn()) })
+func (tx *Tx) WithConn(ctx context.Context, fn func(*pgx.Conn) error) error {
+	return tx.withDriver(func(c *driverConn) error {
+		if err := c.flush(ctx); err != nil {
+			return err
+		}
+		return fn(c.pgx())
+	})
+}
+
+func (tx *Tx) withDriver(fn func(*driverConn) error) error {
+	return tx.conn.Raw(func(conn any) error { return fn(conn.(*driverConn)) })
 }
 
 // InTx commits what fn did if it returns nil, and rolls it back otherwise.
@@ -93,7 +102,7 @@ func (db *DB) InTx(ctx context.Context, fn func(tx *Tx) error) error {
 		return fmt.Errorf("borrow a connection: %w", err)
 	}
 	defer func() { _ = conn.Close() }()
-	tx := &Tx{Conn: conn}
+	tx := &Tx{conn: conn}
 	err = conn.RunInTx(ctx, nil, func(_ context.Context, inner bun.Tx) error {
 		tx.Tx = inner
 		return fn(tx)
@@ -154,5 +163,5 @@ func Pairs[K comparable, V any](ctx context.Context, q *bun.RawQuery) (map[K]V, 
 	return pairs, nil
 }
 
-// Lazily spares a statement outside a transaction the wait for the disk, if it stands in its FROM. It is for what a crash of the database may undo.
+// Lazily, in a statement's FROM, spares its transaction the wait for the disk. It is for what a crash of the database may undo.
 const Lazily = "set_config('synchronous_commit', 'off', true)"

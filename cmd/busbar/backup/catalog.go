@@ -44,8 +44,8 @@ func tableList(tables []Table) string {
 }
 
 // copyRows runs one direction of COPY on the table, and returns the number of rows.
-func (t Table) copyRows(tx *postgres.Tx, run func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error)) (rows int64, err error) {
-	err = tx.WithConn(func(conn *pgx.Conn) error {
+func (t Table) copyRows(ctx context.Context, tx *postgres.Tx, run func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error)) (rows int64, err error) {
+	err = tx.WithConn(ctx, func(conn *pgx.Conn) error {
 		tag, err := run(conn.PgConn(), "COPY "+quote(t.Name)+" ("+quoteAll(t.Columns, func(c string) string { return c })+")")
 		rows = tag.RowsAffected()
 		return err

@@ -106,7 +106,7 @@ func has(tables []Table, name string) bool {
 
 func (a *Archive) load(ctx context.Context, tx *postgres.Tx, t Table) error {
 	return a.read(t.entry(), func(r io.Reader) error {
-		rows, err := t.copyRows(tx, func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error) {
+		rows, err := t.copyRows(ctx, tx, func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error) {
 			return conn.CopyFrom(ctx, r, head+" FROM STDIN")
 		})
 		if err == nil && rows != t.Rows {

@@ -36,7 +36,7 @@ func Write(ctx context.Context, db *postgres.DB, w io.Writer) (Manifest, error) 
 			if err != nil {
 				return err
 			}
-			m.Tables[i].Rows, err = t.copyRows(tx, func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error) {
+			m.Tables[i].Rows, err = t.copyRows(ctx, tx, func(conn *pgconn.PgConn, head string) (pgconn.CommandTag, error) {
 				return conn.CopyTo(ctx, entry, head+" TO STDOUT")
 			})
 			if err != nil {

@@ -236,7 +236,7 @@ func TestACustomerIsExportedAndErased(t *testing.T) {
 	require.Equal(t, "terminated", h.Sandbox.FooBar.Status(running.ID.String()))
 	h.Visitor().Get(sharing).Want(404)
 	c.Get("/v1/meters/" + meterID).Want(404)
-	require.Zero(t, h.Count("(SELECT data FROM events UNION ALL SELECT data FROM event_payloads) AS p WHERE data LIKE ?", "%"+meterID+"%"))
+	require.NotContains(t, h.Payloads(), meterID)
 	c.Get("/v1/customers/export" + query).Want(404)
 	h.SignIn(h.A.Admin).Get("/permissions/" + running.ID.String()).Want(200)
 }

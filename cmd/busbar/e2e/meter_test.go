@@ -137,9 +137,10 @@ func TestAMergedMeterHasAllAndIsErasedWhole(t *testing.T) {
 	require.Equal(t, 2, h.Count("invoice_shares WHERE meter_id = ?", into.ID))
 	require.Equal(t, 1, h.Count("permission_meters WHERE meter_id = ? AND permission_id = ?", into.ID, consent.ID))
 
+	require.Contains(t, h.Payloads(), point)
 	c.Send(http.MethodPost, "/v1/customers/erase", `{"connectionId": "customer"}`).Want(200)
 	h.Settle()
-	require.Zero(t, h.Count("(SELECT data FROM events UNION ALL SELECT data FROM event_payloads) AS p WHERE data LIKE ? OR data LIKE ?", "%"+point+"%", "%"+ean+"%"))
+	require.NotRegexp(t, point+"|"+ean, h.Payloads())
 	require.Equal(t, 1, h.Count("meter_identifiers"))
 }
 

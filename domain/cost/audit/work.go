@@ -45,6 +45,35 @@ func (s *Service) mark(ctx context.Context, tx *postgres.Tx, t tenant.ID, query 
 // within is an SQL condition on a share: its period may touch the time between its two arguments, in any zone.
 const within = " AND period_end >= ?::timestamptz - interval '2 days' AND period_start <= ?::timestamptz + interval '1 day'"
 
+// markRead makes the invoices due whose periods have new readings.
+func (s *Service) markRead(ctx context.Context, tx *postgres.Tx, t tenant.ID, news []meter.Readings) (err error) {
+	meters := map[calendar.Span][]uuid.UUID{}
+	for i := 0; i < len(news) && err == nil; i++ {
+		var changed calendar.Span
+		widen := func(from, to time.Time) {
+			changed = calendar.Span{From: calendar.Earliest(cmp.Or(changed.From, from), from), To: calendar.Latest(changed.To, to)}
+		}
+		for _, series := range news[i].Series {
+			widen(series.From, series.To)
+		}
+		for _, source := range news[i].Sources {
+			widen(source.From, source.To)
+		}
+		if len(news[i].Sources) > 0 {
+			err = s.mark(ctx, tx, t, "SELECT invoice_id FROM invoice_shares WHERE tenant_id = ?"+within, t, changed.From, changed.To)
+		}
+		for _, series := range news[i].Series {
+			meters[changed] = append(meters[changed], series.MeterID)
+		}
+	}
+	for changed, ids := range meters {
+		if err == nil {
+			err = s.mark(ctx, tx, t, "SELECT invoice_id FROM invoice_shares WHERE meter_id = ANY(?)"+within, pgdialect.Array(ids), changed.From, changed.To)
+		}
+	}
+	return err
+}
+
 func (s *Service) subscribe() {
 	for _, kind := range []event.Type[invoice.Notice]{invoice.Created, invoice.Changed, invoice.Removed} {
 		kind.Subscribe(s.Events, "audit."+string(kind), func(ctx context.Context, tx *postgres.Tx, e event.Event, n invoice.Notice) error {
@@ -66,24 +95,7 @@ func (s *Service) subscribe() {
 	s.Invoices.OnRename(func(ctx context.Context, tx *postgres.Tx, t tenant.ID, suppliers []uuid.UUID) error { // billedBy may now name one
 		return s.mark(ctx, tx, t, "SELECT id FROM invoices WHERE tenant_id = ? AND supplier_id = ANY(?)", t, pgdialect.Array(suppliers))
 	})
-	meter.ReadingsStored.Subscribe(s.Events, "audit.readings", func(ctx context.Context, tx *postgres.Tx, e event.Event, r meter.Readings) error {
-		var changed calendar.Span
-		var ids []uuid.UUID
-		widen := func(from, to time.Time) {
-			changed = calendar.Span{From: calendar.Earliest(cmp.Or(changed.From, from), from), To: calendar.Latest(changed.To, to)}
-		}
-		for _, series := range r.Series {
-			ids = append(ids, series.MeterID)
-			widen(series.From, series.To)
-		}
-		for _, source := range r.Sources {
-			widen(source.From, source.To)
-		}
-		if len(r.Sources) > 0 {
-			return s.mark(ctx, tx, e.TenantID, "SELECT invoice_id FROM invoice_shares WHERE tenant_id = ?"+within, e.TenantID, changed.From, changed.To)
-		}
-		return s.mark(ctx, tx, e.TenantID, "SELECT invoice_id FROM invoice_shares WHERE meter_id = ANY(?)"+within, pgdialect.Array(ids), changed.From, changed.To)
-	})
+	meter.ReadingsStored.SubscribeToBatches(s.Events, "audit.readings", s.markRead)
 	price.PricesStored.Subscribe(s.Events, "audit.prices", func(ctx context.Context, tx *postgres.Tx, e event.Event, p price.Stored) error {
 		var series []price.Series
 		if err := tx.NewSelect().Model(&series).Where("tenant_id = ? AND key = ?", e.TenantID, p.Series).Scan(ctx); err != nil {

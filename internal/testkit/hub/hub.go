@@ -20,6 +20,7 @@ import (
 
 	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/connectors/sandbox"
+	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/secret"
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
@@ -171,5 +172,20 @@ func (h *Hub) Dump() string {
 		FROM information_schema.columns WHERE table_schema = 'public' AND data_type = 'bytea'`).Scan(h.t.Context(), &queries))
 	var rows []string
 	require.NoError(h.t, h.DB.NewRaw(strings.Join(queries, " UNION ALL ")).Scan(h.t.Context(), &rows))
-	return strings.Join(rows, "\n")
+	return strings.Join(rows, "\n") + h.Payloads()
+}
+
+// Payloads returns what all stored events say, the compressed ones too.
+func (h *Hub) Payloads() string {
+	h.t.Helper()
+	var texts []string
+	var large [][]byte
+	require.NoError(h.t, h.DB.NewRaw("SELECT data FROM (SELECT data FROM events UNION ALL SELECT data FROM pending_events) AS e WHERE data IS NOT NULL").Scan(h.t.Context(), &texts))
+	require.NoError(h.t, h.DB.NewRaw("SELECT data FROM event_payloads").Scan(h.t.Context(), &large))
+	for _, stored := range large {
+		text, err := event.Payload(stored)
+		require.NoError(h.t, err)
+		texts = append(texts, string(text))
+	}
+	return strings.Join(texts, "\n")
 }
