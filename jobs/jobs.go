@@ -3,13 +3,13 @@ package jobs
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/busbar-energy/busbar/domain/attention"
 	"github.com/busbar-energy/busbar/domain/connection"
@@ -47,7 +47,7 @@ type Work struct {
 
 // Runner works jobs.
 type Runner struct {
-	client *river.Client[*sql.Tx]
+	client *river.Client[pgx.Tx]
 	db     *postgres.DB
 	work   Work
 	log    *slog.Logger
@@ -82,7 +82,7 @@ func New(db *postgres.DB, work Work, log *slog.Logger) (*Runner, error) {
 	}))
 	addAttentionWorkers(workers, work.Attention)
 	river.AddWorker(workers, &invocationWorker{invocations: work.Invocations, fair: fair})
-	client, err := river.NewClient(riverdatabasesql.NewWithPgxListener(db.DB.DB, db.Pool), &river.Config{
+	client, err := river.NewClient(riverpgxv5.New(db.Pool), &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault:       {MaxWorkers: 2},

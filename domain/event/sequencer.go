@@ -16,8 +16,9 @@ const (
 	sequenceBatch = 10_000
 	// idlePoll bounds the delay of events that another process wrote and did not number.
 	idlePoll = time.Second
-	// gather lets a burst of commits share one pass.
-	gather = 20 * time.Millisecond
+	// A pause lets a burst of commits share one pass. It is longer after a slow pass, which a busy database makes.
+	shortestPause = 20 * time.Millisecond
+	longestPause  = 100 * time.Millisecond
 )
 
 func signal(waiter chan struct{}) {
@@ -86,6 +87,7 @@ func (l *Log) sequenceTogether(ctx context.Context) error {
 func (l *Log) Run(ctx context.Context, log *slog.Logger) {
 	var announced int64
 	for {
+		began := time.Now()
 		head, err := l.announce(ctx, announced)
 		if err = errors.Join(err, l.deliverNumbered(ctx)); head != announced && l.OnNews != nil {
 			err = errors.Join(err, l.OnNews(ctx))
@@ -96,11 +98,12 @@ func (l *Log) Run(ctx context.Context, log *slog.Logger) {
 		if announced = head; err != nil && ctx.Err() == nil {
 			log.ErrorContext(ctx, "event delivery failed and will be tried again", "error", err)
 		}
+		pause := min(max(3*time.Since(began), shortestPause), longestPause)
 		select {
 		case <-ctx.Done():
 			return
 		case <-l.wake:
-			time.Sleep(gather)
+			time.Sleep(pause)
 		case <-time.After(idlePoll):
 		}
 	}

@@ -143,6 +143,9 @@ type querier interface {
 
 // load returns each series' rows in order of time.
 func (d *dayRanges) load(ctx context.Context, db querier) (map[int64][]dayRow, error) {
+	if len(d.series) == 0 {
+		return map[int64][]dayRow{}, nil
+	}
 	// A series' readings never overlap, so of the earlier rows only the latest can reach into a range.
 	return queryDays(ctx, db, `
 		SELECT `+dayColumns+`, CASE WHEN $5 THEN total::text END

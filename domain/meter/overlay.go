@@ -30,6 +30,9 @@ func mergeAll(ctx context.Context, conn *pgx.Conn, deliveries []*delivery, now t
 	var ranges dayRanges
 	var touched []span
 	for _, id := range ids {
+		if bySeries[id][0].opens {
+			continue
+		}
 		cal := bySeries[id][0].cal
 		touched = touched[:0]
 		for _, d := range bySeries[id] {

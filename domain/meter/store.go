@@ -69,6 +69,7 @@ type delivery struct {
 
 	cal    localDays // set by lockMeters
 	series int64     // set by findSeries
+	opens  bool      // the series is new, and has no days to load
 
 	replaces span // if set, whatever else the series has in it goes
 	quiet    bool // what it replaces is not kept
@@ -253,18 +254,21 @@ func findSeries(ctx context.Context, conn *pgx.Conn, t tenant.ID, origin Origin,
 			RETURNING *
 		)
 		-- A full join cannot be planned as a nested loop, which a large batch would not survive.
-		SELECT coalesce(wanted.id, created.id) FROM wanted FULL JOIN created USING (meter_id, quantity, direction, resolution)
+		SELECT coalesce(wanted.id, created.id), wanted.id IS NULL FROM wanted FULL JOIN created USING (meter_id, quantity, direction, resolution)
 		ORDER BY n`, t, origin,
 		column(deliveries, func(d *delivery) [16]byte { return d.stored.MeterID }),
 		column(deliveries, func(d *delivery) string { return string(d.stored.Quantity) }),
 		column(deliveries, func(d *delivery) string { return string(d.stored.Direction) }),
 		column(deliveries, func(d *delivery) string { return string(d.stored.Resolution) }))
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
+		ID  int64
+		New bool
+	}])
 	if err != nil {
 		return fmt.Errorf("find series: %w", err)
 	}
 	for i, d := range deliveries {
-		d.series = ids[i]
+		d.series, d.opens = found[i].ID, found[i].New
 	}
 	return nil
 }

@@ -81,6 +81,20 @@ func (c *driverConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver
 	return driverTx{tx, c, ctx}, err
 }
 
+// CheckNamedValue has a value that spells itself, such as River's arrays, go as it is spelled. pgx would try binary first, and parse it for that.
+func (*driverConn) CheckNamedValue(arg *driver.NamedValue) error {
+	if spelled(arg.Value) {
+		return driver.ErrSkip
+	}
+	return nil
+}
+
+func spelled(value any) bool {
+	_, valuer := value.(driver.Valuer)
+	_, id := value.(uuid.UUID)
+	return valuer && !id
+}
+
 // uuidCodec lets a UUID go in binary. pgx would take it for text, and find that out by failing first.
 type uuidCodec struct{ pgtype.UUIDCodec }
 

@@ -15,10 +15,18 @@ const mostWaiting = 128
 
 // Later is Exec for a statement whose result nobody reads. In a transaction it saves a round trip: the statement is sent
 // ahead of the next one, or with the commit, and its error is theirs. The arguments must not change until then.
-func Later(ctx context.Context, db bun.IDB, query string, args ...any) error {
+func Later(ctx context.Context, db bun.IDB, query string, args ...any) (err error) {
 	tx, within := db.(*Tx)
 	if !within {
-		_, err := Exec(ctx, db, query, args...)
+		_, err = Exec(ctx, db, query, args...)
+		return err
+	}
+	for i := 0; i < len(args) && err == nil; i++ {
+		if spelled(args[i]) {
+			args[i], err = driver.DefaultParameterConverter.ConvertValue(args[i])
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return tx.withDriver(func(c *driverConn) error {

@@ -58,11 +58,24 @@ func (d dice) around(spread float64, question, at int64) float64 {
 	return 1 + spread*(2*d.roll(question, at)-1)
 }
 
-// bump is a bell of height 1 over the hours of a day.
-func bump(hour, peak, width float64) float64 {
-	x := (hour - peak) / width
-	return math.Exp(-x * x / 2)
+// bump is a bell of height 1 over the quarter hours of a day.
+type bump [96]float64
+
+func newBump(peak, width float64) *bump {
+	var b bump
+	for i := range b {
+		x := (float64(i)/4 - peak) / width
+		b[i] = math.Exp(-x * x / 2)
+	}
+	return &b
 }
+
+func (b *bump) at(hour float64) float64 { return b[int(hour*4)] }
+
+var (
+	earlyBreakfast, lateBreakfast, midday, evening, homeCooling = newBump(7, 1), newBump(9, 1), newBump(13, 3), newBump(19.25, 1.9), newBump(16, 3.2)
+	lunch, shopHeating, shopCooling                             = newBump(12.5, 1.5), newBump(8.5, 2.5), newBump(15, 3)
+)
 
 // season runs from -1 in winter to 1 on the given day of the year.
 func season(day time.Time, peak int) float64 {
@@ -83,13 +96,13 @@ func weather(d dice, day time.Time) (heating, cooling float64) {
 func homeLoad(d dice, day time.Time) curve {
 	heating, cooling := weather(d, day)
 	size := d.around(0.3, rollSize, 0) * d.around(0.1, rollHabit, day.Unix())
-	breakfast, daytime := 7.0, 120.0
+	breakfast, daytime := earlyBreakfast, 120.0
 	if day.Weekday() == time.Saturday || day.Weekday() == time.Sunday {
-		breakfast, daytime = 9, 520
+		breakfast, daytime = lateBreakfast, 520
 	}
 	return func(hour float64, unix int64) float64 {
-		watts := 260 + 200*heating + 650*bump(hour, breakfast, 1) + daytime*bump(hour, 13, 3) +
-			(950+450*heating)*bump(hour, 19.25, 1.9) + 1500*cooling*bump(hour, 16, 3.2)
+		watts := 260 + 200*heating + 650*breakfast.at(hour) + daytime*midday.at(hour) +
+			(950+450*heating)*evening.at(hour) + 1500*cooling*homeCooling.at(hour)
 		if hour >= 8 && hour < 22 && d.roll(rollAppliance, unix/3600) < 0.08 {
 			watts += 1300
 		}
@@ -108,7 +121,7 @@ func shopLoad(d dice, day time.Time) curve {
 	return func(hour float64, unix int64) float64 {
 		watts := 1900 + 600*cooling
 		if open && hour >= 7.5 && hour < closes {
-			watts += 4200 + 900*bump(hour, 12.5, 1.5) + 1500*heating*bump(hour, 8.5, 2.5) + 3600*cooling*bump(hour, 15, 3)
+			watts += 4200 + 900*lunch.at(hour) + 1500*heating*shopHeating.at(hour) + 3600*cooling*shopCooling.at(hour)
 		}
 		return size * watts * d.around(0.08, rollNoise, unix)
 	}
