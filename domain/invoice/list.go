@@ -28,7 +28,17 @@ type Filter struct {
 	From, To     calendar.Date // of issue; To is excluded
 }
 
-func (s *Service) narrow(ctx context.Context, q *bun.SelectQuery, t tenant.ID, f Filter) *bun.SelectQuery {
+// matching returns what narrows a query to a filter. A search costs a query of its own, which is made once, here.
+func (s *Service) matching(ctx context.Context, t tenant.ID, f Filter) func(*bun.SelectQuery) *bun.SelectQuery {
+	search := meter.Key(f.Search)
+	if search == "" {
+		return func(q *bun.SelectQuery) *bun.SelectQuery { return f.narrow(q, t) }
+	}
+	found := postgres.Texts{Table: "invoices", ID: "id", Column: "search_key"}.Containing(ctx, s.db, t, search)
+	return func(q *bun.SelectQuery) *bun.SelectQuery { return f.narrow(q, t).Where("?", found) }
+}
+
+func (f Filter) narrow(q *bun.SelectQuery, t tenant.ID) *bun.SelectQuery {
 	q.Where("invoice.tenant_id = ?", t)
 	switch {
 	case f.IDs != nil:
@@ -47,9 +57,6 @@ func (s *Service) narrow(ctx context.Context, q *bun.SelectQuery, t tenant.ID, f
 	postgres.WhereSet(q, "invoice.number_key = ?", numberKey(f.Number))
 	postgres.WhereSet(q, "issued_on >= ?", f.From)
 	postgres.WhereSet(q, "issued_on < ?", f.To)
-	if search := meter.Key(f.Search); search != "" {
-		q.Where("?", postgres.Texts{Table: "invoices", ID: "id", Column: "search_key"}.Containing(ctx, s.db, t, search))
-	}
 	return q
 }
 
@@ -64,9 +71,10 @@ func (d *Document) searchKey() string {
 
 // List returns a page of invoices with their shares and files, the last to arrive first.
 func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Paging) (postgres.Page[*Invoice], error) {
-	q := s.narrow(ctx, s.db.NewSelect(), t, f)
+	narrow := s.matching(ctx, t, f)
+	q := narrow(s.db.NewSelect())
 	if f.To != "" { // OFFSET keeps PostgreSQL from walking back through all later invoices, in place of using the index of days
-		issued := s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice").ColumnExpr("id"), t, f)
+		issued := narrow(s.db.NewSelect().TableExpr("invoices AS invoice").ColumnExpr("id"))
 		q = s.db.NewSelect().Where("id = ANY(ARRAY(?))", p.IDs(s.db.NewSelect().TableExpr("(? OFFSET 0) AS issued", issued)))
 	}
 	page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
@@ -78,8 +86,9 @@ func (s *Service) List(ctx context.Context, t tenant.ID, f Filter, p postgres.Pa
 
 // Each calls fn for every invoice that matches, without its lines, text, shares and files. It holds no connection while fn is slow.
 func (s *Service) Each(ctx context.Context, t tenant.ID, f Filter, fn func(*Invoice) error) error {
+	narrow := s.matching(ctx, t, f)
 	for p := (postgres.Paging{Limit: 2000}); ; {
-		q := s.narrow(ctx, s.db.NewSelect(), t, f).Column("id", "status", "supplier", "number", "kind", "credit_note", "issued_on", "due_on", "period_start", "period_end",
+		q := narrow(s.db.NewSelect()).Column("id", "status", "supplier", "number", "kind", "credit_note", "issued_on", "due_on", "period_start", "period_end",
 			"currency", "net", "vat", "gross", "advances", "rounding", "payable", "energy", "delivery_points")
 		page, err := postgres.NewestFirst(ctx, q, p, func(inv *Invoice) uuid.UUID { return inv.ID })
 		for _, inv := range page.Items {
@@ -123,13 +132,13 @@ func (s *Service) SlowToSum(ctx context.Context, t tenant.ID, f Filter) (bool, e
 	if f.totals() != "" {
 		return false, nil
 	}
-	return s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice"), t, f).ColumnExpr("1").Offset(QuickSum).Limit(1).Exists(ctx)
+	return s.matching(ctx, t, f)(s.db.NewSelect().TableExpr("invoices AS invoice")).ColumnExpr("1").Offset(QuickSum).Limit(1).Exists(ctx)
 }
 
 // Sums adds up the cost of the invoices that match. For one meter, it adds up that meter's shares.
 func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, err error) {
 	if name := f.totals(); name != "" {
-		err = s.narrow(ctx, s.db.NewSelect(), t, f).TableExpr(`(
+		err = s.matching(ctx, t, f)(s.db.NewSelect()).TableExpr(`(
 			SELECT tenant_id, key[1] = 'net' AS is_net, key[2] AS status, key[3] AS currency, key[4] AS supplier_id, key[4] AS issued_on, count, amount
 			FROM (TABLE kept_totals UNION ALL TABLE total_changes) AS parts WHERE name = ?) AS invoice`, name).
 			ColumnExpr("currency, sum(count) FILTER (WHERE NOT is_net) AS count, sum(amount) FILTER (WHERE NOT is_net) AS gross").
@@ -137,7 +146,7 @@ func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, 
 			Group("currency").Having("sum(count) > 0").Order("currency").Scan(ctx, &sums)
 		return sums, err
 	}
-	q := s.narrow(ctx, s.db.NewSelect().TableExpr("invoices AS invoice"), t, f).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
+	q := s.matching(ctx, t, f)(s.db.NewSelect().TableExpr("invoices AS invoice")).Where("cost_gross IS NOT NULL").Column("currency").Group("currency").Order("currency")
 	if f.MeterID == uuid.Nil {
 		q.ColumnExpr("count(*) AS count, sum(cost_net) AS net, sum(cost_gross) AS gross")
 	} else {

@@ -45,6 +45,35 @@ func (s *Service) mark(ctx context.Context, tx *postgres.Tx, t tenant.ID, query 
 // within is an SQL condition on a share: its period may touch the time between its two arguments, in any zone.
 const within = " AND period_end >= ?::timestamptz - interval '2 days' AND period_start <= ?::timestamptz + interval '1 day'"
 
+// markAround makes invoices due together with their neighbours: on each of their meters, those that share days with them and the next few.
+// Findings can name those that are known already.
+func (s *Service) markAround(ctx context.Context, tx *postgres.Tx, t tenant.ID, notices []invoice.Notice, known bool) error {
+	var ids, credited, unplaced []uuid.UUID // a credit note need not state a period, nor a meter
+	shares := []invoice.Share{}
+	for _, n := range notices {
+		ids, shares = append(ids, n.ID), append(shares, n.Meters...)
+		if n.CreditNote && len(n.Meters) == 0 {
+			unplaced = append(unplaced, n.ID)
+		}
+		for i := 0; n.CreditNote && i < len(n.Meters); i++ {
+			credited = append(credited, n.Meters[i].MeterID)
+		}
+	}
+	query := `SELECT unnest(?0::uuid[]) UNION SELECT near.invoice_id FROM jsonb_to_recordset(?1) AS own("meterId" uuid, "periodStart" date, "periodEnd" date), LATERAL (
+		SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_end >= "periodStart" AND period_start <= "periodEnd"
+		UNION ALL (SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_start > "periodEnd" ORDER BY period_end LIMIT 12)) AS near`
+	if known {
+		query += " UNION SELECT invoice_id FROM invoice_audits WHERE others && ?0::uuid[]"
+	}
+	if credited != nil {
+		query += " UNION SELECT invoice_id FROM invoice_shares WHERE meter_id = ANY(?2)"
+	}
+	if unplaced != nil {
+		query += " UNION SELECT o.id FROM invoices c JOIN invoices o USING (supplier_id, delivery_points) WHERE c.id = ANY(?3) AND o.gross IN (c.gross, -c.gross)"
+	}
+	return s.mark(ctx, tx, t, query, pgdialect.Array(ids), shares, pgdialect.Array(credited), pgdialect.Array(unplaced))
+}
+
 // markRead makes the invoices due whose periods have new readings.
 func (s *Service) markRead(ctx context.Context, tx *postgres.Tx, t tenant.ID, news []meter.Readings) (err error) {
 	meters := map[calendar.Span][]uuid.UUID{}
@@ -76,20 +105,8 @@ func (s *Service) markRead(ctx context.Context, tx *postgres.Tx, t tenant.ID, ne
 
 func (s *Service) subscribe() {
 	for _, kind := range []event.Type[invoice.Notice]{invoice.Created, invoice.Changed, invoice.Removed} {
-		kind.Subscribe(s.Events, "audit."+string(kind), func(ctx context.Context, tx *postgres.Tx, e event.Event, n invoice.Notice) error {
-			// Its neighbours are, on each of its meters, those that share days with it and the next few.
-			query := `SELECT ?0::uuid UNION ALL SELECT near.invoice_id FROM jsonb_to_recordset(?1) AS own("meterId" uuid, "periodStart" date, "periodEnd" date), LATERAL (
-				SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_end >= "periodStart" AND period_start <= "periodEnd"
-				UNION ALL (SELECT invoice_id FROM invoice_shares WHERE meter_id = "meterId" AND period_start > "periodEnd" ORDER BY period_end LIMIT 12)) AS near`
-			if kind != invoice.Created {
-				query += " UNION ALL SELECT invoice_id FROM invoice_audits WHERE others @> ARRAY[?0::uuid]"
-			}
-			if n.CreditNote && len(n.Meters) > 0 { // it need not state a period
-				query += ` UNION ALL SELECT invoice_id FROM invoice_shares WHERE meter_id IN (SELECT "meterId" FROM jsonb_to_recordset(?1) AS own("meterId" uuid))`
-			} else if n.CreditNote {
-				query += ` UNION ALL SELECT o.id FROM invoices c JOIN invoices o USING (supplier_id, delivery_points) WHERE c.id = ?0 AND o.gross IN (c.gross, -c.gross)`
-			}
-			return s.mark(ctx, tx, e.TenantID, query, n.ID, n.Meters)
+		kind.SubscribeToBatches(s.Events, "audit."+string(kind), func(ctx context.Context, tx *postgres.Tx, t tenant.ID, notices []invoice.Notice) error {
+			return s.markAround(ctx, tx, t, notices, kind != invoice.Created)
 		})
 	}
 	s.Invoices.OnRename(func(ctx context.Context, tx *postgres.Tx, t tenant.ID, suppliers []uuid.UUID) error { // billedBy may now name one
