@@ -3,12 +3,16 @@ package kafka_test
 import (
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/busbar-energy/busbar/cmd/busbar/app"
 	"github.com/busbar-energy/busbar/connectors/kafka"
+	"github.com/busbar-energy/busbar/domain/connection"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/internal/testkit/hub"
 	"github.com/busbar-energy/busbar/internal/testkit/kafkatest"
@@ -52,4 +56,23 @@ func TestABacklogGoesOnInOrderBehindRefusedEvents(t *testing.T) {
 	require.Equal(t, want, first)
 	require.Positive(t, repeats, "the other lanes went on behind the first refusal")
 	require.Less(t, repeats, backlog, "but not behind each")
+}
+
+func TestAPanicInALaneFailsItsBatchAndNotTheProcess(t *testing.T) {
+	t.Parallel()
+	b, panicked := kafkatest.Secure(t), atomic.Bool{}
+	h := hub.New(t, allowing(b), func(o *app.Options) {
+		o.KafkaCustomizers.Producer = func(alias string, _ connection.Connection) []kgo.ProducerOpt {
+			if alias == "orders" && !panicked.Swap(true) {
+				panic("a faulty customizer")
+			}
+			return nil
+		}
+	})
+	id := h.A.Connect(kafka.Provider, "Bus", b.Values("events", "order.placed"))
+	put(t, h, order(h, "1"))
+	h.Settle()
+	require.Equal(t, 1, h.Count("consumers WHERE id = ? AND delivered = 0", id))
+	h.Advance(time.Hour)
+	require.Equal(t, []string{"1"}, values(b.Read("busbar.orders", 1)))
 }

@@ -131,8 +131,7 @@ func (s Slot[T]) write(ctx context.Context, v *Vault, db bun.IDB, owner uuid.UUI
 
 // Delete removes the owner's credential, if there is one.
 func (s Slot[T]) Delete(ctx context.Context, db bun.IDB, owner uuid.UUID) error {
-	_, err := db.ExecContext(ctx, "DELETE FROM credentials WHERE owner_id = ? AND kind = ?", owner, string(s))
-	return err
+	return postgres.Later(ctx, db, "DELETE FROM credentials WHERE owner_id = $1 AND kind = $2", owner, string(s))
 }
 
 // Forget deletes all credentials of an owner.

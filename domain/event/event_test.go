@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/busbar-energy/busbar/domain/event"
+	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
 	"github.com/busbar-energy/busbar/internal/testkit/testdb"
 )
@@ -103,6 +104,28 @@ func TestASubscriberTakesEffectOnceAndHoldsUpNoOther(t *testing.T) {
 	require.NoError(t, f.db.NewRaw("SELECT text FROM effects ORDER BY n").Scan(t.Context(), &effects))
 	require.Equal(t, []string{"a", "b", "c"}, effects)
 	require.Equal(t, 3, others)
+}
+
+func TestBatchesHoldEachEventOnceUnderItsTenant(t *testing.T) {
+	f := setUp(t)
+	ctx, erased := t.Context(), uuid.New()
+	want, got, calls := map[tenant.ID][]string{}, map[tenant.ID][]string{}, 0
+	note.SubscribeToBatches(f.Log, "batches", func(_ context.Context, _ *postgres.Tx, owner tenant.ID, texts []string) error {
+		got[owner], calls = append(got[owner], texts...), calls+1
+		return nil
+	})
+	require.NoError(t, f.db.InTx(ctx, func(tx *postgres.Tx) error {
+		require.NoError(t, note.Append(ctx, f.Log, tx, f.tenant, erased, "gone"))
+		for i := range 250 {
+			owner, text := []tenant.ID{f.tenant, tenant.Installation}[i%2], strings.Repeat("<ä>", 3*i) // on both sides of the size that is compressed
+			want[owner] = append(want[owner], text)
+			require.NoError(t, note.Append(ctx, f.Log, tx, owner, uuid.New(), text))
+		}
+		return event.Erase(ctx, tx, []uuid.UUID{erased})
+	}))
+	require.NoError(t, errors.Join(f.Deliver(ctx), f.Deliver(ctx)))
+	require.Equal(t, want, got)
+	require.Equal(t, 6, calls)
 }
 
 func TestEachGoesThroughAllPagesAndSkipsWhatIsErased(t *testing.T) {

@@ -90,11 +90,9 @@ func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var answer url.Values
-	if !region.Info().Unprompted {
-		if answer, err = connection.Answers.Of(access.credentials); err != nil {
-			return nil, err
-		}
+	answer, err := connection.Answers.Of(access.credentials)
+	if err != nil && fault.KindOf(err) != fault.NotFound { // an import has none, nor has an Unprompted region
+		return nil, err
 	}
 	grant, err := region.Confirm(ctx, access, answer)
 	switch {
@@ -119,8 +117,7 @@ func (s *Service) confirm(ctx context.Context, p Permission) (result, error) {
 
 // takeGrant keeps a confirmed consent, and accepts the permission unless it has to wait for approval.
 func (s *Service) takeGrant(ctx context.Context, c *change, access Access, grant Grant) error {
-	vault := s.deps.Connections.Vault
-	err := errors.Join(connection.Answers.Put(ctx, vault, c.tx, c.ID, nil), connection.Tokens.Put(ctx, vault, c.tx, c.ID, grant.Token), s.remember(ctx, c, grant.Values))
+	err := errors.Join(connection.Answers.Delete(ctx, c.tx, c.ID), connection.Tokens.Put(ctx, s.deps.Connections.Vault, c.tx, c.ID, grant.Token), s.remember(ctx, c, grant.Values))
 	if err != nil {
 		return err
 	}

@@ -179,8 +179,7 @@ func (s *Service) takeOver(ctx context.Context, p *Permission, values connection
 			return err
 		}
 		c.DueAt, c.Progress.Answered, result = c.now, true, RowCreated
-		vault := s.deps.Connections.Vault
-		return errors.Join(s.commit(ctx, c), connection.Answers.Put(ctx, vault, tx, p.ID, nil), inputs.Put(ctx, vault, tx, p.ID, Input{secret.NewToken(), values}))
+		return errors.Join(s.commit(ctx, c), inputs.Put(ctx, s.deps.Connections.Vault, tx, p.ID, Input{secret.NewToken(), values}))
 	})
 	return result, err
 }

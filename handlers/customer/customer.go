@@ -50,17 +50,18 @@ func (p pages) consent(c echo.Context) error {
 	} else if closed != nil && web.Status(closed) == 0 {
 		return closed
 	}
-	company, err := p.brand(ctx, proposal.Link.TenantID)
-	switch {
-	case err != nil:
-		return err
-	case errors.Is(closed, permission.ErrAnswered):
-		return web.Render(c, http.StatusOK, page.ConsentClosed(company, true))
-	case closed != nil:
+	if closed != nil {
+		company, err := p.brand(ctx, proposal.Link.TenantID)
+		if err != nil {
+			return err
+		}
+		if errors.Is(closed, permission.ErrAnswered) {
+			return web.Render(c, http.StatusOK, page.ConsentClosed(company, true))
+		}
 		return web.Render(c, web.Status(closed), page.ConsentClosed(company, false))
 	}
 
-	view, status := page.ConsentView{Proposal: proposal, Company: company, Action: c.Request().URL.Path}, http.StatusOK
+	view, status := page.ConsentView{Proposal: proposal, Action: c.Request().URL.Path}, http.StatusOK
 	if len(proposal.Offers) == 1 {
 		view.Form = kit.Form{Values: url.Values{"utility": {proposal.Offers[0].Connection.ID.String()}}}
 	}
@@ -83,6 +84,10 @@ func (p pages) consent(c echo.Context) error {
 			return err
 		}
 		view.Form = refused(ctx, view.Form.Values, err)
+	}
+	var err error
+	if view.Company, err = p.brand(ctx, proposal.Link.TenantID); err != nil {
+		return err
 	}
 	// Browsers hold every redirect after a form to form-action, and a utility may pass customers on to its sign-in host.
 	web.SetPolicy(c, append(proposal.Destinations(), "https:")...)
