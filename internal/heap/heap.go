@@ -12,7 +12,7 @@ import (
 
 // The heap may grow to leastSize, by leastRoom, or by leastPercent of what is live, whichever is most.
 const (
-	leastSize    = 60 << 20
+	leastSize    = 48 << 20
 	leastRoom    = 16 << 20
 	leastPercent = 20
 )
