@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
@@ -89,7 +90,8 @@ func (s *Service) deliver(ctx context.Context, c *change, need NeedSpec, deliver
 }
 
 func (s *Service) emitRaw(ctx context.Context, c *change, raw []byte) error {
-	return RawDataReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, RawMessage{c.header(c.now), string(raw)})
+	text := unsafe.String(unsafe.SliceData(raw), len(raw)) //nolint:gosec // spares a large copy; Append keeps nothing of it
+	return RawDataReceived.Append(ctx, s.deps.Events, c.tx, c.TenantID, c.ID, RawMessage{c.header(c.now), text})
 }
 
 // emitReadings gives each series messages of its own, of at most MaxMessageReadings.

@@ -70,7 +70,7 @@ func (f *feed) amounts(b *block, how method) ([]amount, error) {
 			next = start + duration
 		}
 		switch {
-		case !r.valued:
+		case r.value == nil:
 			f.omit(r, 1, "no value is given")
 			continue
 		case start != absent && (start < earliest || start > latest):
@@ -81,11 +81,11 @@ func (f *feed) amounts(b *block, how method) ([]amount, error) {
 			f.omit(r, 1, "no start or no duration is given")
 			continue
 		}
-		value := f.converted.of(conversion{t, r.value, duration}, func() decimal.Decimal { return u.convert(r.value, duration) })
-		a := amount{start: start, end: next, value: value, quality: cmp.Or(r.quality, t.quality), method: how, reading: r}
-		if wholeDigits(r.value) > maxValueDigits || wholeDigits(a.value) > maxAmountDigits {
-			return nil, f.invalid(r.whole.from, "the value %s with powerOfTenMultiplier %d is more than a meter can measure", r.value, t.power)
+		value, fits := r.value.over(duration, t, u)
+		if !fits {
+			return nil, f.invalid(r.whole.from, "the value %s with powerOfTenMultiplier %d is more than a meter can measure", r.value.stated, t.power)
 		}
+		a := amount{start: start, end: next, value: value, quality: cmp.Or(r.quality, t.quality), method: how, reading: r}
 		for by := range a.split {
 			a.split[by] = cmp.Or(r.split[by], t.split[by])
 		}
@@ -99,13 +99,6 @@ func or(n, otherwise int64) int64 {
 		return otherwise
 	}
 	return n
-}
-
-func wholeDigits(d decimal.Decimal) int {
-	if d.IsZero() {
-		return 0
-	}
-	return d.NumDigits() + int(d.Exponent())
 }
 
 // inSeconds undoes milliseconds. Beside a start in milliseconds, hosts give the duration in either unit.

@@ -25,7 +25,7 @@ func Clip(data []byte, source string, keep func(s *meter.Series, p meter.Point) 
 	if err != nil {
 		return meter.Payload{}, nil, err
 	}
-	c := clipping{doc: f.doc}
+	c := clipping{doc: f.doc, room: f.input.Bytes()[:0]}
 	c.element(f.root)
 	for _, s := range all {
 		s.amounts = slices.DeleteFunc(s.amounts, func(a *amount) bool { return !keep(&s.Series, a.point()) })
@@ -46,6 +46,7 @@ func Clip(data []byte, source string, keep func(s *meter.Series, p meter.Point) 
 // clipping collects the pieces of a document that are kept.
 type clipping struct {
 	doc          []byte
+	room         []byte  // for the result, such as the copy that the lexer is done with
 	tags, pieces []piece // apart, as the readings are mostly in order already
 }
 
@@ -110,7 +111,7 @@ func (c *clipping) bytes() []byte {
 	for p := range c.inOrder {
 		size += p.to - p.from + 1
 	}
-	out, last := append(make([]byte, 0, size), xml.Header...), span{-1, -1}
+	out, last := append(slices.Grow(c.room, size), xml.Header...), span{-1, -1}
 	for p := range c.inOrder {
 		if p.from == last.from {
 			continue

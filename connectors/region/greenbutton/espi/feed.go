@@ -18,9 +18,7 @@ type feed struct {
 	grants  []grant
 	omitted []omission
 	pending []reading // of the block that is being read
-
-	numbers   memo[int]
-	converted memo[conversion]
+	values  map[int]*value
 }
 
 // element is a container. Clip keeps its tags and needs if it keeps anything inside.
@@ -75,8 +73,7 @@ type reading struct {
 	block           *block
 	whole, period   span // without a timePeriod, period is the empty span where one belongs
 	start, duration int64
-	value           decimal.Decimal
-	valued          bool
+	value           *value
 	quality         quality
 	split           split
 }
@@ -94,7 +91,7 @@ func parse(data []byte) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{scanner: s}
+	f := &feed{scanner: s, values: map[int]*value{}}
 	switch string(s.name) {
 	case "feed":
 		f.root = f.container(nil, func(root *element) {
@@ -330,10 +327,10 @@ func (f *feed) reading(b *block) reading {
 	for depth := f.depth(); f.child(depth); {
 		switch string(f.name) {
 		case "value":
-			if r.valued {
+			if r.value != nil {
 				f.fail("a reading has more than one value")
 			}
-			r.value, r.valued = f.number("value", f.text())
+			r.value = f.value()
 		case "timePeriod":
 			if r.period.from != r.period.to {
 				f.fail("a reading has more than one timePeriod")
@@ -365,7 +362,7 @@ func (f *feed) number(name string, text []byte) (decimal.Decimal, bool) {
 	}
 	if len(text) <= 40 {
 		if n, err := strconv.Atoi(string(text)); err == nil {
-			return f.numbers.of(n, func() decimal.Decimal { return decimal.New(int64(n), 0) }), true
+			return decimal.New(int64(n), 0), true
 		}
 		if d, err := decimal.NewFromString(string(text)); err == nil && -40 <= d.Exponent() && d.Exponent() <= 18 {
 			return d, true

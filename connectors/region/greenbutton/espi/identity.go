@@ -89,7 +89,7 @@ func (p deliveryPoint) identity(blocks []*block, source string) (id meter.Identi
 	if !stable {
 		for _, b := range blocks {
 			for _, r := range b.readings {
-				digest = fmt.Appendf(digest, " %d=%s", r.start, r.value)
+				digest = fmt.Appendf(digest, " %d=%s", r.start, cmp.Or(r.value, &value{}).stated)
 			}
 		}
 	}
