@@ -146,9 +146,13 @@ var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readAll is io.ReadAll with half its garbage.
 func readAll(r io.Reader) ([]byte, error) {
+	const mostKept = 2 << 20
 	b := scratch.Get().(*bytes.Buffer)
-	defer scratch.Put(b)
 	b.Reset()
 	_, err := b.ReadFrom(r)
+	if b.Cap() > mostKept {
+		return b.Bytes(), err
+	}
+	defer scratch.Put(b)
 	return bytes.Clone(b.Bytes()), err
 }

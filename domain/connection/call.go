@@ -93,7 +93,9 @@ func NoteResult(ctx context.Context, tx *postgres.Tx, call uuid.UUID, result Res
 
 // Record logs an attempt, outside any transaction of the caller's, so that it outlives a rollback.
 func (s *Service) Record(ctx context.Context, call *Call) error {
-	call.TraceID = trace.Of(ctx)
+	if call.TraceID = trace.Of(ctx); call.Result != nil {
+		call.Result.Summary = fault.Storable(call.Result.Summary)
+	}
 	if err := postgres.LogRow(ctx, s.db, call); err != nil {
 		return fmt.Errorf("log a call: %w", err)
 	}

@@ -37,7 +37,7 @@ func (l *Log) Sequence(ctx context.Context) error {
 		}
 		var moved int64
 		err := l.db.InTx(ctx, func(tx *postgres.Tx) error {
-			if err := postgres.Later(ctx, tx, "SELECT pg_advisory_xact_lock(hashtext('busbar.sequencer'))"); err != nil {
+			if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('busbar.sequencer'))"); err != nil {
 				return err
 			}
 			res, err := tx.ExecContext(ctx, `

@@ -102,7 +102,7 @@ func (s *Service) validate(values connection.Values, terms Terms) (connection.Va
 	return values, err
 }
 
-// destination returns where the customer decides on a permission that was just made from these.
+// destination returns where the customer decides on a request for this need and offer.
 func (s *Service) destination(p Permission, need Need, offer Offer, input Input) (*url.URL, error) {
 	region, err := s.Region(p.RegionID)
 	if err != nil {

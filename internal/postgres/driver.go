@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"hash/maphash"
 	"sync/atomic"
 
@@ -35,6 +36,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 type driverConn struct {
 	*stdlib.Conn
 	waiting pgx.Batch // see Later
+	lost    error     // why some of them were not run
 }
 
 func (c *driverConn) pgx() *pgx.Conn { return c.Conn.Conn() }
@@ -74,6 +76,11 @@ func (c *driverConn) ExecContext(ctx context.Context, query string, args []drive
 	}
 	tag, err := c.flushWith(ctx, query, values...)
 	return driver.RowsAffected(tag.RowsAffected()), err
+}
+
+// PrepareContext refuses, as its statement would overtake those that wait. pgx prepares by itself.
+func (*driverConn) PrepareContext(context.Context, string) (driver.Stmt, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (c *driverConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {

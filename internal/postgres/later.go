@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -40,13 +41,15 @@ func Later(ctx context.Context, db bun.IDB, query string, args ...any) (err erro
 	})
 }
 
-// flush sends the statements that wait.
+// flush sends the statements that wait. If that fails, even before PostgreSQL has seen them, the transaction cannot commit.
 func (c *driverConn) flush(ctx context.Context) error {
 	batch := c.waiting
 	if c.waiting = (pgx.Batch{}); batch.Len() == 0 {
 		return nil
 	}
-	return c.pgx().SendBatch(ctx, &batch).Close()
+	err := c.pgx().SendBatch(ctx, &batch).Close()
+	c.lost = cmp.Or(c.lost, err)
+	return err
 }
 
 // flushWith sends one more in the same round trip.
@@ -66,17 +69,20 @@ type driverTx struct {
 }
 
 func (tx driverTx) Commit() error {
-	if tx.conn.waiting.Len() == 0 {
+	if tx.conn.lost == nil && tx.conn.waiting.Len() == 0 {
 		return tx.Tx.Commit()
 	}
-	_, err := tx.conn.flushWith(tx.ctx, "commit")
+	err := tx.conn.lost
+	if err == nil {
+		_, err = tx.conn.flushWith(tx.ctx, "commit")
+	}
 	if err != nil { // PostgreSQL skips what follows a statement that fails
-		_ = tx.Tx.Rollback()
+		_ = tx.Rollback()
 	}
 	return err
 }
 
 func (tx driverTx) Rollback() error {
-	tx.conn.waiting = pgx.Batch{}
+	tx.conn.waiting, tx.conn.lost = pgx.Batch{}, nil
 	return tx.Tx.Rollback()
 }

@@ -53,6 +53,12 @@ func TestLater(t *testing.T) {
 		return note(tx, -1)
 	}))
 	require.Error(t, db.InTx(ctx, func(tx *postgres.Tx) error { return errors.Join(note(tx, -1), errors.New("refused")) }))
+	require.Error(t, db.InTx(ctx, func(tx *postgres.Tx) error {
+		require.NoError(t, postgres.Later(ctx, tx, "INSERT INTO notes VALUES ($1)", struct{}{}))
+		_, err := tx.ExecContext(ctx, "SELECT")
+		require.ErrorContains(t, err, "encode")
+		return note(tx, -1)
+	}), "a write that was never sent bars the commit")
 	require.Equal(t, "1000", kept())
 	require.Equal(t, connections, db.Pool.Stat().NewConnsCount(), "a failure costs no connection")
 

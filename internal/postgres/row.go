@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -77,16 +76,15 @@ func rowOf[T any](db bun.IDB, model *T) (rowTexts, []any) {
 	return textsOf(table), values
 }
 
-var valuer = reflect.TypeFor[driver.Valuer]()
-
 // plainValue drops the name of a text's or a number's type, for which pgx would search for an encoding each time.
 func plainValue(v reflect.Value) any {
+	value := v.Interface()
 	switch {
-	case v.Type().Implements(valuer):
+	case spelled(value):
 	case v.Kind() == reflect.String:
 		return fault.Storable(v.String()) // as bun would
 	case v.CanInt():
 		return v.Int()
 	}
-	return v.Interface()
+	return value
 }

@@ -90,6 +90,7 @@ func (s *Service) markRead(ctx context.Context, tx *postgres.Tx, t tenant.ID, ne
 		}
 		if len(news[i].Sources) > 0 {
 			err = s.mark(ctx, tx, t, "SELECT invoice_id FROM invoice_shares WHERE tenant_id = ?"+within, t, changed.From, changed.To)
+			continue
 		}
 		for _, series := range news[i].Series {
 			meters[changed] = append(meters[changed], series.MeterID)
