@@ -66,7 +66,8 @@ func TestLater(t *testing.T) {
 	require.Error(t, db.InTx(ending, func(tx *postgres.Tx) error {
 		require.NoError(t, note(tx, -1))
 		cancel()
-		for n := -2; n > -1000 && note(tx, n) == nil; n-- { // with a context that goes on
+		for n := range 1000 {
+			_ = note(tx, -2-n) // with a context that goes on
 		}
 		return nil
 	}))

@@ -163,5 +163,5 @@ func Pairs[K comparable, V any](ctx context.Context, q *bun.RawQuery) (map[K]V, 
 	return pairs, nil
 }
 
-// Lazily, in a statement's FROM, spares its transaction the wait for the disk. It is for what a crash of the database may undo.
+// Lazily spares a transaction the wait for the disk, if it stands in a statement's FROM. It is for what a crash of the database may undo.
 const Lazily = "set_config('synchronous_commit', 'off', true)"
