@@ -68,10 +68,10 @@ CREATE INDEX invoices_connection ON invoices (connection_id, id) WHERE connectio
 CREATE INDEX invoices_search ON invoices USING gin (suffixes(search_key)) WITH (gin_pending_list_limit = 64);
 CALL keep_totals('invoices', $$
     ('inbox', ARRAY[status], 0, status <> 'matched'),
-    ('invoices by supplier', ARRAY['gross', status, currency, supplier_id::text], cost_gross, cost_gross IS NOT NULL),
-    ('invoices by supplier', ARRAY['net', status, currency, supplier_id::text], cost_net, cost_gross + cost_net IS NOT NULL),
-    ('invoices by day', ARRAY['gross', status, currency, to_char(issued_on, 'YYYY-MM-DD')], cost_gross, cost_gross IS NOT NULL),
-    ('invoices by day', ARRAY['net', status, currency, to_char(issued_on, 'YYYY-MM-DD')], cost_net, cost_gross + cost_net IS NOT NULL)$$);
+    ('invoices by supplier', ARRAY[supplier_id::text, 'gross', status, currency], cost_gross, cost_gross IS NOT NULL),
+    ('invoices by supplier', ARRAY[supplier_id::text, 'net', status, currency], cost_net, cost_gross + cost_net IS NOT NULL),
+    ('invoices by day', ARRAY[to_char(issued_on, 'YYYY-MM-DD'), 'gross', status, currency], cost_gross, cost_gross IS NOT NULL),
+    ('invoices by day', ARRAY[to_char(issued_on, 'YYYY-MM-DD'), 'net', status, currency], cost_net, cost_gross + cost_net IS NOT NULL)$$);
 
 -- What an invoice bills for one meter. The amounts are NULL where a total for several meters is not broken down.
 CREATE TABLE invoice_shares (

@@ -138,8 +138,11 @@ func (s *Service) SlowToSum(ctx context.Context, t tenant.ID, f Filter) (bool, e
 // Sums adds up the cost of the invoices that match. For one meter, it adds up that meter's shares.
 func (s *Service) Sums(ctx context.Context, t tenant.ID, f Filter) (sums []Sum, err error) {
 	if name := f.totals(); name != "" {
-		err = s.matching(ctx, t, f)(s.db.NewSelect()).TableExpr(`(
-			SELECT tenant_id, key[1] = 'net' AS is_net, key[2] AS status, key[3] AS currency, key[4] AS supplier_id, key[4] AS issued_on, count, amount
+		q := f.narrow(s.db.NewSelect(), t)
+		postgres.WhereSet(q, "key >= ARRAY[?]", f.From) // which the index can use
+		postgres.WhereSet(q, "key < ARRAY[?]", f.To)
+		err = q.TableExpr(`(
+			SELECT tenant_id, key, key[1] AS supplier_id, key[1] AS issued_on, key[2] = 'net' AS is_net, key[3] AS status, key[4] AS currency, count, amount
 			FROM (TABLE kept_totals UNION ALL TABLE total_changes) AS parts WHERE name = ?) AS invoice`, name).
 			ColumnExpr("currency, sum(count) FILTER (WHERE NOT is_net) AS count, sum(amount) FILTER (WHERE NOT is_net) AS gross").
 			ColumnExpr("CASE WHEN sum(count) FILTER (WHERE is_net) > 0 THEN sum(amount) FILTER (WHERE is_net) END AS net").

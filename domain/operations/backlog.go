@@ -18,7 +18,8 @@ type Backlog struct {
 // Backlogs returns every kind of backlog, also the empty ones.
 func (s *Service) Backlogs(ctx context.Context) (backlogs []Backlog, err error) {
 	err = s.DB.NewRaw(`
-		SELECT 'permissions' AS name, count(*) AS size, min(due_at) AS since FROM permissions WHERE due_at <= ?0
+		SELECT 'permissions' AS name, coalesce(sum(size), 0)::bigint AS size, min(since) AS since FROM connections c, (VALUES (true), (false)) AS kind (backfill), LATERAL (
+			SELECT count(*) AS size, min(due_at) AS since FROM permissions WHERE via = c.id AND (progress->'cursor' IS NOT NULL) = backfill AND due_at <= ?0) AS due
 		UNION ALL SELECT 'connection_runs', count(*), min(due_at) FROM connections WHERE due_at <= ?0
 		UNION ALL SELECT 'invocations', count(*), min(due_at) FROM invocations WHERE due_at <= ?0
 		UNION ALL SELECT 'files', count(*), min(due_at) FROM file_entries WHERE due_at <= ?0
