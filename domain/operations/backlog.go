@@ -31,7 +31,8 @@ func (s *Service) Backlogs(ctx context.Context) (backlogs []Backlog, err error) 
 		UNION ALL SELECT 'unnumbered_events', count(*), min(time) FROM pending_events
 		UNION ALL SELECT 'destinations_behind', count(*), min(time) FROM consumers c,
 			LATERAL (SELECT time FROM events WHERE tenant_id = c.tenant_id AND number > c.position ORDER BY number LIMIT 1) AS next WHERE enabled AND follows
-		UNION ALL SELECT 'dead_letters', count(*), min(created_at) FROM dead_letters WHERE state = 'open'
+		UNION ALL SELECT 'dead_letters', coalesce(sum(count), 0)::bigint, min((SELECT created_at FROM dead_letters WHERE tenant_id = totals.tenant_id AND state = 'open' ORDER BY id LIMIT 1))
+			FROM totals WHERE name = 'dead letters'
 		ORDER BY name`, s.Now()).Scan(ctx, &backlogs)
 	if err != nil {
 		return nil, fmt.Errorf("measure the backlogs: %w", err)
