@@ -29,7 +29,7 @@ func (a *App) AwaitIdle(ctx context.Context) error {
 			UNION ALL SELECT FROM digests WHERE due_at <= ?0 AND ?4
 			UNION ALL SELECT FROM invocations WHERE due_at <= ?0 UNION ALL SELECT FROM schedules WHERE due_at <= ?0
 			UNION ALL SELECT FROM tenants WHERE `+push.Due+` OR id IN (?3)
-			UNION ALL SELECT FROM tenants WHERE `+audit.Due+`
+			UNION ALL SELECT FROM tenants WHERE `+audit.Due+` OR `+audit.UnderWay+`
 			UNION ALL SELECT FROM consumers WHERE ?2)`, a.Now(), permission.Pending, a.DB.NewRaw(delivery.Due, a.Now()), a.Pushes.ForwardingDue(), a.Attention.Mailer != nil).Scan(ctx, &busy)
 		if err != nil || wasIdle && !busy {
 			return err

@@ -146,6 +146,9 @@ func (StepArgs) Kind() string { return "audit.step" }
 const Due = `(EXISTS (SELECT FROM invoice_audits WHERE tenant_id = tenants.id AND due_at <= ?0)
 	OR EXISTS (SELECT FROM audit_settings WHERE tenant_id = tenants.id AND overdue_due_at <= ?0))`
 
+// UnderWay is an SQL condition on tenants: a step is being taken. Its look for overdue invoices comes when none is due any more.
+const UnderWay = "EXISTS (SELECT FROM leases WHERE leases.name = '" + leasePrefix + "' || tenants.id AND expires_at >= now())"
+
 // Sweep queues the tenants that are due.
 func (s *Service) Sweep(ctx context.Context) error {
 	var due []tenant.ID
