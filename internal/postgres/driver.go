@@ -35,6 +35,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 // driverConn is pgx's driver with fewer round trips.
 type driverConn struct {
 	*stdlib.Conn
+	tx      pgx.Tx    // the last one begun
 	waiting pgx.Batch // see Later
 	lost    error     // why some of them were not run
 }
@@ -83,12 +84,16 @@ func (*driverConn) PrepareContext(context.Context, string) (driver.Stmt, error) 
 	return nil, errors.ErrUnsupported
 }
 
-func (c *driverConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {
-	tx, err := c.Conn.BeginTx(ctx, opts)
-	return driverTx{tx, c, ctx}, err
+// BeginTx keeps pgx's transaction at hand, for River. InTx is its only caller, and sets no options.
+func (c *driverConn) BeginTx(ctx context.Context, opts driver.TxOptions) (_ driver.Tx, err error) {
+	if opts != (driver.TxOptions{}) {
+		return nil, errors.ErrUnsupported
+	}
+	c.tx, err = c.pgx().Begin(ctx)
+	return driverTx{c, ctx}, err
 }
 
-// CheckNamedValue has a value that spells itself, such as River's arrays, go as it is spelled. pgx would try binary first, and parse it for that.
+// CheckNamedValue has a value that spells itself, such as a date, go as it is spelled. pgx would try binary first, and parse it for that.
 func (*driverConn) CheckNamedValue(arg *driver.NamedValue) error {
 	if spelled(arg.Value) {
 		return driver.ErrSkip

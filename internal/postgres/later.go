@@ -63,14 +63,13 @@ func (c *driverConn) flushWith(ctx context.Context, query string, args ...any) (
 }
 
 type driverTx struct {
-	driver.Tx
 	conn *driverConn
 	ctx  context.Context //nolint:containedctx // Commit takes none
 }
 
 func (tx driverTx) Commit() error {
 	if tx.conn.lost == nil && tx.conn.waiting.Len() == 0 {
-		return tx.Tx.Commit()
+		return tx.conn.tx.Commit(tx.ctx)
 	}
 	err := tx.conn.lost
 	if err == nil {
@@ -84,5 +83,5 @@ func (tx driverTx) Commit() error {
 
 func (tx driverTx) Rollback() error {
 	tx.conn.waiting, tx.conn.lost = pgx.Batch{}, nil
-	return tx.Tx.Rollback()
+	return tx.conn.tx.Rollback(tx.ctx)
 }

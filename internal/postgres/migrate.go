@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/uptrace/bun"
 )
@@ -24,7 +24,7 @@ func (db *DB) Migrate(ctx context.Context, files fs.FS) error {
 		if err := db.migrateOwn(ctx, files); err != nil {
 			return err
 		}
-		migrator, err := rivermigrate.New(riverdatabasesql.New(db.DB.DB), nil)
+		migrator, err := rivermigrate.New(riverpgxv5.New(db.Pool), nil)
 		if err == nil {
 			_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 		}

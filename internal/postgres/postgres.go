@@ -82,11 +82,16 @@ func (tx *Tx) AfterCommit(fn func()) { tx.afterCommit = append(tx.afterCommit, f
 
 // WithConn lends the transaction's pgx connection, which sends arrays in binary.
 func (tx *Tx) WithConn(ctx context.Context, fn func(*pgx.Conn) error) error {
+	return tx.AsPgx(ctx, func(own pgx.Tx) error { return fn(own.Conn()) })
+}
+
+// AsPgx lends the transaction as pgx has it. fn must not end it.
+func (tx *Tx) AsPgx(ctx context.Context, fn func(pgx.Tx) error) error {
 	return tx.withDriver(func(c *driverConn) error {
 		if err := c.flush(ctx); err != nil {
 			return err
 		}
-		return fn(c.pgx())
+		return fn(c.tx)
 	})
 }
 

@@ -3,21 +3,21 @@ package queue
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
 
 // Queue adds jobs. It works none.
-type Queue struct{ client *river.Client[*sql.Tx] }
+type Queue struct{ client *river.Client[pgx.Tx] }
 
 // New returns a queue on db.
 func New(db *postgres.DB) (*Queue, error) {
-	client, err := river.NewClient(riverdatabasesql.New(db.DB.DB), &river.Config{FetchCooldown: river.FetchCooldownMin})
+	client, err := river.NewClient(riverpgxv5.New(db.Pool), &river.Config{FetchCooldown: river.FetchCooldownMin})
 	if err != nil {
 		return nil, fmt.Errorf("open the job queue: %w", err)
 	}
@@ -33,7 +33,11 @@ func (q *Queue) Add(ctx context.Context, tx *postgres.Tx, jobs ...river.JobArgs)
 	for i, args := range jobs {
 		params[i].Args = args
 	}
-	if _, err := q.client.InsertManyTx(ctx, tx.Tx.Tx, params); err != nil {
+	err := tx.AsPgx(ctx, func(own pgx.Tx) error {
+		_, err := q.client.InsertManyTx(ctx, own, params)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("queue %s: %w", jobs[0].Kind(), err)
 	}
 	return nil

@@ -182,7 +182,7 @@ func TestAwkwardFolderAndEnvironment(t *testing.T) {
 			require.Equal(t, "t", ask(t, url, "SELECT setting = enumvals[cardinality(enumvals)] FROM pg_settings WHERE name = 'default_toast_compression'"))
 			require.Equal(t, dataFolderMode(), modeOf(t, private))
 			require.Equal(t, dataFolderMode(), modeOf(t, filepath.Join(private, folder)))
-			if psql, err := exec.LookPath(filepath.Join(installed(t), "psql")); err == nil { // a download has none
+			if psql, err := exec.LookPath(filepath.Join(installed(t), "psql")); err == nil {
 				out, err := exec.CommandContext(t.Context(), psql, "-XAtc", "SELECT 42", url).CombinedOutput()
 				require.NoError(t, err, "%s", out)
 				require.Equal(t, "42\n", string(out))
