@@ -1,15 +1,5 @@
 // What every page does beyond plain HTML. Listeners sit on the document, so they also serve what htmx swaps in.
 
-/** @typedef {{elt: Element, xhr: XMLHttpRequest, successful?: boolean, pathInfo: {requestPath: string}}} HtmxDetail */
-
-/**
- * @param {string} name
- * @param {(detail: HtmxDetail, event: Event) => void} listener
- */
-function onHtmx(name, listener) {
-  document.addEventListener(`htmx:${name}`, (event) => listener(/** @type {CustomEvent} */ (event).detail, event));
-}
-
 document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
 
 document.addEventListener(
@@ -44,23 +34,44 @@ document.addEventListener("change", ({ target }) => {
   for (const box of target.form?.querySelectorAll("input") ?? []) if (box.type === "checkbox") box.checked = target.checked;
 });
 
-// A refresh must not take the focus, a selection or a table's scroll position away, and is wasted on a hidden tab.
-onHtmx("beforeRequest", ({ elt }, event) => {
-  if (!elt.matches("[data-live]")) return;
-  const selection = getSelection();
-  const selecting = selection?.type === "Range" && elt.contains(selection.anchorNode);
-  const scrolled = [...elt.querySelectorAll("[role=region]")].some((region) => region.scrollLeft > 0);
-  if (document.hidden || selecting || scrolled || elt.querySelector(":focus-visible")) event.preventDefault();
+// A filter waits until its fields are valid. With hx-validate, htmx would move the focus to them as the user types.
+document.addEventListener("htmx:config:request", (event) => {
+  const source = event.detail.ctx.sourceElement;
+  if (source instanceof HTMLFormElement && !source.checkValidity()) event.preventDefault();
 });
 
-// A redirect, such as to the sign-in page, leads to a whole other page.
-onHtmx("beforeSwap", ({ xhr, pathInfo }, event) => {
-  if (new URL(xhr.responseURL).pathname === new URL(pathInfo.requestPath, location.href).pathname) return;
-  event.preventDefault();
-  location.assign(xhr.responseURL);
+// A refresh must not take the focus, a selection or a table's scroll position away, and is wasted on a hidden tab.
+document.addEventListener("htmx:before:request", (event) => {
+  const live = event.detail.ctx.sourceElement;
+  if (!live.matches("[data-live]")) return;
+  const selection = getSelection();
+  const selecting = selection?.type === "Range" && live.contains(selection.anchorNode);
+  const scrolled = [...live.querySelectorAll("[role=region]")].some((region) => region.scrollLeft > 0);
+  if (document.hidden || selecting || scrolled || live.querySelector(":focus-visible")) event.preventDefault();
 });
 
 /** @param {boolean} failed */
 const showFailure = (failed) => document.getElementById("request-failed")?.toggleAttribute("hidden", !failed);
-for (const name of ["responseError", "sendError", "timeout"]) onHtmx(name, () => showFailure(true));
-onHtmx("afterSwap", () => showFailure(false));
+
+// Left alone, htmx swaps in any reply, and updates the address even for those that its noSwap setting names.
+document.addEventListener("htmx:after:request", (event) => {
+  const { ctx } = event.detail;
+  const reply = ctx.response?.raw;
+  if (!reply || reply.headers.has("HX-Redirect")) return;
+  if (new URL(reply.url).pathname !== new URL(ctx.request.action, location.href).pathname) {
+    // A redirect, such as to the sign-in page, leads to a whole other page.
+    event.preventDefault();
+    location.assign(reply.url);
+  } else if (reply.status === 204) {
+    event.preventDefault();
+  } else if (!reply.ok && reply.status !== 422) {
+    event.preventDefault();
+    showFailure(true);
+  } else if (ctx.sourceElement.isConnected && !ctx.target.isConnected) {
+    // A refresh has replaced the list while its filter was waiting.
+    ctx.target = document.getElementById(ctx.target.id) ?? ctx.target;
+  }
+});
+
+document.addEventListener("htmx:error", () => showFailure(true));
+document.addEventListener("htmx:after:swap", () => showFailure(false));

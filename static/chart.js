@@ -153,7 +153,7 @@ class Chart extends HTMLElement {
   #resizing = new ResizeObserver(() => this.#plot?.setSize(this.#size()));
 
   connectedCallback() {
-    this.onclick = ({ target }) => {
+    this.onclick = (/** @type {Event} */ { target }) => {
       const move = target instanceof Element && target.closest("button")?.value;
       if (move) this.#move(move);
     };

@@ -54,8 +54,8 @@ func chartData(r *http.Request) kit.ChartData {
 	return data
 }
 
-// serveGallery returns the gallery's address, and a switch that takes its server down.
-func serveGallery(t *testing.T) (string, *atomic.Bool) {
+// serveGallery returns the gallery's address, and a function that lets a handler answer in its place, until it is given nil.
+func serveGallery(t *testing.T) (string, func(http.HandlerFunc)) {
 	t.Helper()
 	zone, err := time.LoadLocation("Europe/Prague")
 	require.NoError(t, err)
@@ -67,7 +67,7 @@ func serveGallery(t *testing.T) (string, *atomic.Bool) {
 			{Label: "Data", Items: []kit.NavItem{{Label: "Permissions", Href: "/", Icon: kit.IconShield}, {Label: "Meters", Href: "/", Icon: kit.IconMeter}}},
 		},
 	}
-	var down atomic.Bool
+	var standIn atomic.Value
 	var loads atomic.Int64
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/", static.Handler())
@@ -89,19 +89,23 @@ func serveGallery(t *testing.T) (string, *atomic.Bool) {
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
-		if down.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
+		if handler, _ := standIn.Load().(http.HandlerFunc); handler != nil && r.URL.Path != "/plain" && !strings.HasPrefix(r.URL.Path, "/static/") {
+			handler(w, r)
 			return
 		}
 		mux.ServeHTTP(w, r.WithContext(kit.WithShell(r.Context(), shell)))
 	}))
 	t.Cleanup(server.Close)
-	return server.URL, &down
+	return server.URL, func(handler http.HandlerFunc) { standIn.Store(handler) }
+}
+
+func status(code int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, http.StatusText(code), code) }
 }
 
 func TestGallery(t *testing.T) {
 	t.Parallel()
-	address, down := serveGallery(t)
+	address, answer := serveGallery(t)
 	page := browser.New(t)
 	page.Open(address)
 	page.Audit("gallery")
@@ -133,12 +137,12 @@ func TestGallery(t *testing.T) {
 
 	t.Log("failures are visible")
 	page.ExpectStatus(http.StatusServiceUnavailable)
-	down.Store(true)
+	answer(status(http.StatusServiceUnavailable))
 	page.Click("Reset zoom")
 	page.WaitText("The chart could not be loaded")
 	page.Fill("Search", "")
 	page.WaitText("This page could not be updated")
-	down.Store(false)
+	answer(nil)
 
 	t.Log("the theme is remembered")
 	page.Click("Switch theme")
@@ -172,6 +176,97 @@ func TestGallery(t *testing.T) {
 	page.Open(address + "/plain")
 	page.Check("North Grid")
 	page.Audit("plain")
+}
+
+func TestUpdatesInTheBrowser(t *testing.T) {
+	t.Parallel()
+	address, answer := serveGallery(t)
+	page := browser.New(t)
+	page.ExpectStatus(http.StatusInternalServerError)
+	page.ExpectError("net::ERR_EMPTY_RESPONSE")
+	page.Open(address)
+	// send fires an element's trigger, without its wait, and tells whether the target was replaced.
+	send := func(source, event, target string) bool {
+		page.WaitUntil("probe.settled()")
+		return page.Eval(fmt.Sprintf(`(async () => {
+			const old = document.querySelector(%q);
+			document.querySelector(%q).dispatchEvent(new Event(%q, {cancelable: true}));
+			do await new Promise((done) => setTimeout(done, 5)); while (!probe.settled());
+			return !old.isConnected;
+		})()`, target, source, event)) == "true"
+	}
+	refresh := func() bool { return send("#timeline", "every", "#timeline") }
+	filter := func(query string) bool {
+		page.Eval(fmt.Sprintf(`document.querySelector("[name=q]").value = %q`, query))
+		return send(".filters", "submit", "#results")
+	}
+	failed := func() bool { return page.Eval(`document.getElementById("request-failed").checkVisibility()`) == "true" }
+
+	t.Log("a refresh waits for the user")
+	for reason, scripts := range map[string][2]string{
+		"selection":  {`getSelection().selectAllChildren(timeline)`, `getSelection().empty()`},
+		"focus":      {`timeline.appendChild(document.createElement("input")).focus()`, `document.activeElement.blur()`},
+		"hidden tab": {`Object.defineProperty(document, "hidden", {value: true, configurable: true}).hidden`, `delete document.hidden`},
+	} {
+		page.WaitUntil("probe.settled() && (" + scripts[0] + ", true)")
+		require.False(t, refresh(), reason)
+		page.Eval(scripts[1])
+		require.True(t, refresh(), reason)
+	}
+
+	t.Log("no content and failures leave the page and its address")
+	answer(status(http.StatusNoContent))
+	require.False(t, filter("pump"))
+	require.False(t, failed())
+	for _, failure := range []http.HandlerFunc{status(http.StatusInternalServerError), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }} {
+		answer(failure)
+		require.False(t, filter("pump"))
+		require.True(t, failed())
+		require.Equal(t, address+"/", page.URL())
+		answer(nil)
+		require.True(t, refresh())
+		require.False(t, failed())
+	}
+
+	t.Log("a filter waits for valid fields, and leaves the focus")
+	page.Eval(`document.querySelector("[name=q]").required = true`)
+	require.False(t, filter(""))
+	require.Equal(t, "BODY", page.Eval("document.activeElement.tagName"))
+
+	t.Log("a filter finds a list that was refreshed meanwhile")
+	page.Eval(`document.addEventListener("htmx:before:request", ({target}) => target.matches(".filters") && results.replaceWith(results.cloneNode()))`)
+	filter("pump")
+	require.Contains(t, page.Text("#results"), "Nothing matches pump")
+
+	t.Log("the back button undoes a filter")
+	filter("valve")
+	page.Eval("history.back()")
+	page.WaitText("Nothing matches pump")
+	page.WaitUntil("probe.settled()")
+	page.Eval("history.back()")
+	page.WaitText("Warehouse 1")
+	require.Equal(t, address+"/", page.URL())
+
+	t.Log("a chart that is swapped in is drawn")
+	page.WaitUntil("probe.settled()")
+	page.Eval(`htmx.ajax("GET", "/", {target: "busbar-chart", select: "busbar-chart", swap: "outerHTML"})`)
+	page.WaitFor("busbar-chart[data-state=ready] canvas")
+
+	t.Log("a redirect leaves the page")
+	for _, redirect := range []http.HandlerFunc{
+		http.RedirectHandler("/plain", http.StatusSeeOther).ServeHTTP,
+		func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("HX-Redirect", "/plain")
+			w.WriteHeader(http.StatusNoContent)
+		},
+	} {
+		answer(nil)
+		page.Open(address)
+		answer(redirect)
+		page.Eval(`timeline.dispatchEvent(new Event("every"))`)
+		page.WaitText("You can close this page.")
+		require.Equal(t, address+"/plain", page.URL())
+	}
 }
 
 func TestPasswordIsNotShownAgain(t *testing.T) {

@@ -67,6 +67,8 @@ func TestButtonOnAnotherOrigin(t *testing.T) {
 	b.Click("Connect with EDDIE")
 	b.WaitText("7 Nov 2026 to 10 Dec 2026")
 	b.Audit("button-need")
+	require.Equal(t, "solid true", b.Eval(`(({borderTopStyle, boxShadow}) => borderTopStyle + " " + (boxShadow !== "none"))(getComputedStyle(probe.all("dialog")[0]))`),
+		"Tailwind's variables have their initial values in a shadow root")
 	b.Click("Continue")
 	b.Select("Country", "United States")
 	b.Click("Create the request")

@@ -75,8 +75,8 @@ func launch(t testing.TB) *rod.Browser {
 
 // watch collects what goes wrong in the page, and reports it when the test ends.
 func (p *Page) watch() {
-	// Leaving a page aborts its polls, which htmx logs by these names alone. A refused or failed request is logged besides.
-	p.expected = append(p.expected, "htmx:sendAbort", "htmx:afterRequest")
+	// Leaving a page aborts its polls, which htmx may log. Chromium logs a refused or failed request besides.
+	p.expected = append(p.expected, "htmx:error: Failed to fetch")
 	record := func(problem string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -110,8 +110,7 @@ func (p *Page) watch() {
 
 // ExpectStatus lets replies with this status, such as 422 for a refused form, pass throughout the test.
 func (p *Page) ExpectStatus(status int) {
-	// Chromium's wording, then htmx's.
-	p.expected = append(p.expected, fmt.Sprintf("status of %d", status), fmt.Sprintf("Error Code %d", status))
+	p.expected = append(p.expected, fmt.Sprintf("status of %d", status))
 }
 
 // ExpectError lets errors that contain this text pass throughout the test.

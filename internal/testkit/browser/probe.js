@@ -29,7 +29,7 @@
     settled: () =>
       !leaving &&
       document.readyState === "complete" &&
-      !document.querySelector(".htmx-request, .htmx-swapping, .htmx-settling, [aria-busy=true]"),
+      !document.querySelector("[hx-get]:not([data-htmx-powered]), .htmx-request, [aria-busy=true]"),
     shows: (/** @type {string} */ text) => visible("body, dialog, .embedded").some((e) => e.innerText.includes(text)),
     all,
     clickable: (/** @type {string} */ name) => named("a[href], button, summary", name) ?? null,
