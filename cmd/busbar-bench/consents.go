@@ -110,7 +110,7 @@ func withDesk(ctx context.Context, fn func(*rig, *desk) error) error {
 			if err := call(ctx, http.MethodPost, d.url+"/v1/data-needs", key, need, &d.need); err != nil {
 				return err
 			}
-			connector := api.ConnectorRequest{Provider: utility.Provider, ConnectorChange: api.ConnectorChange{Name: lakeside.Name, Settings: lakeside.Values}}
+			connector := api.ConnectorRequest{Provider: utility.Provider, Name: lakeside.Name, Settings: lakeside.Values}
 			if err := call(ctx, http.MethodPost, d.url+"/v1/external-connectors", key, connector, &d.utility); err != nil {
 				return err
 			}

@@ -72,7 +72,7 @@ func TestExportReadsBack(t *testing.T) {
 	require.Equal(t, invoice.Document{
 		Supplier: invoice.Party{Name: "=Volt", VATID: "CZ00000019", RegistrationID: "00000019"}, Number: "-7", Kind: invoice.Advance, CreditNote: true,
 		IssuedOn: "2026-02-03", DueOn: "2026-02-17", PeriodStart: "2026-01-01", PeriodEnd: "2026-01-31", Currency: "CZK", Energy: "1.125",
-		Totals: invoice.Totals{Net: "-100.00", VAT: "-21.00", Gross: "-121.00", Advances: "-20.00", Payable: "-101.00"}, DeliveryPoints: []string{ean, eic},
+		Net: "-100.00", VAT: "-21.00", Gross: "-121.00", Advances: "-20.00", Payable: "-101.00", DeliveryPoints: []string{ean, eic},
 	}, found[0].Document)
 }
 

@@ -46,7 +46,7 @@ func (e *entry) document() invoice.Document {
 		Supplier: invoice.Party{Name: e.Text("supplier"), VATID: e.identifier("vatId"), RegistrationID: e.identifier("registrationId")},
 		Number:   e.identifier("number"),
 		IssuedOn: e.date("issuedOn"), DueOn: e.date("dueOn"), PeriodStart: e.date("periodStart"), PeriodEnd: e.date("periodEnd"),
-		Totals:   invoice.Totals{Net: e.amount("net"), Gross: e.amount("gross"), Advances: e.amount("advances"), Rounding: e.amount("rounding"), Payable: e.amount("payable")},
+		Net: e.amount("net"), Gross: e.amount("gross"), Advances: e.amount("advances"), Rounding: e.amount("rounding"), Payable: e.amount("payable"),
 		Currency: e.currency(), Energy: e.energy(), Text: e.Text("description"),
 	}
 	if !strings.Contains(e.table.Heading("vat")+e.Text("vat"), "%") {

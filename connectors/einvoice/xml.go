@@ -40,7 +40,7 @@ func (b *budget) xml(data []byte) (found []invoice.Found) {
 	top.walk(func(n *node) bool {
 		read := syntaxOf(n)
 		if read != nil {
-			r := reading{Document: invoice.Document{Warnings: slices.Clone(warnings)}}
+			r := reading{Warnings: slices.Clone(warnings)}
 			read(&r, n)
 			r.Text = notes(n)
 			found = append(found, invoice.Found{Place: fmt.Sprintf("invoice %d", len(found)+1), Document: r.Document, Err: r.err})

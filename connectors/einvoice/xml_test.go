@@ -103,7 +103,7 @@ func TestEveryField(t *testing.T) {
 	want := invoice.Document{
 		Supplier: invoice.Party{Name: "Grünstrom & Co", VATID: "DE000000001", RegistrationID: "HRB 1"}, Kind: invoice.Regular,
 		IssuedOn: "2026-02-03", DueOn: "2026-02-17", PeriodStart: "2026-01-01", PeriodEnd: "2026-01-31", Currency: "EUR",
-		Totals: invoice.Totals{Net: "100.00", VAT: "21.00", Gross: "121.00", Advances: "100.00", Payable: "21.00"}, DeliveryPoints: []string{ean},
+		Net: "100.00", VAT: "21.00", Gross: "121.00", Advances: "100.00", Payable: "21.00", DeliveryPoints: []string{ean},
 		Lines: []invoice.Line{{
 			Text: "Electricity", Quantity: "400", Unit: "KWH", UnitPrice: "0.25", Net: "100.00", VATRate: "21", PeriodStart: "2026-01-02", PeriodEnd: "2026-01-30", DeliveryPoint: ean,
 		}},
@@ -118,9 +118,9 @@ func TestEveryField(t *testing.T) {
 	require.Equal(t, invoice.Document{
 		Supplier: invoice.Party{Name: "Říční plyn", VATID: "CZ00000019", RegistrationID: "00000019"}, Number: "I-17", Kind: invoice.Regular,
 		IssuedOn: "2026-02-03", DueOn: "2026-02-17", Currency: "CZK", DeliveryPoints: []string{eic}, Attachments: []invoice.Attachment{},
-		Totals: invoice.Totals{Net: "1000.00", VAT: "210.00", Gross: "1210.00", Advances: "705.00", Payable: "505.00"},
-		Lines:  []invoice.Line{{Text: "Plyn", Quantity: "1.25", Unit: "MWh", UnitPrice: "800", Net: "1000.00", VATRate: "21"}},
-		Text:   "Období 1. 1. 2026 - 31. 1. 2026\nEIC: " + eic + "\nSazba: D02",
+		Net: "1000.00", VAT: "210.00", Gross: "1210.00", Advances: "705.00", Payable: "505.00",
+		Lines: []invoice.Line{{Text: "Plyn", Quantity: "1.25", Unit: "MWh", UnitPrice: "800", Net: "1000.00", VATRate: "21"}},
+		Text:  "Období 1. 1. 2026 - 31. 1. 2026\nEIC: " + eic + "\nSazba: D02",
 	}, one(t, fixture(t, "version5.isdoc")))
 }
 

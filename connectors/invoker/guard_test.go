@@ -10,11 +10,11 @@ import (
 
 func TestOnlyPublicAddressesPass(t *testing.T) {
 	t.Parallel()
-	for _, ip := range strings.Fields(`127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 0.1.2.3 224.0.0.1 255.255.255.255
+	for ip := range strings.FieldsSeq(`127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 0.0.0.0 0.1.2.3 224.0.0.1 255.255.255.255
 		::1 :: fe80::1%eth0 fc00::1 ff02::1 ::ffff:127.0.0.1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1::`) {
 		require.False(t, isPublic(netip.MustParseAddr(ip)), ip)
 	}
-	for _, ip := range strings.Fields("203.0.113.7 172.32.0.1 2001:db8::1 64:ff9b::203.0.113.7") {
+	for ip := range strings.FieldsSeq("203.0.113.7 172.32.0.1 2001:db8::1 64:ff9b::203.0.113.7") {
 		require.True(t, isPublic(netip.MustParseAddr(ip)), ip)
 	}
 }

@@ -58,7 +58,7 @@ func (p *producer) prepare(ctx context.Context, events []*event.Event) *batch {
 			kgo.RecordHeader{Key: versionHeader, Value: b.added(strconv.AppendInt(b.text, int64(e.Version), 10))},
 			kgo.RecordHeader{Key: timeHeader, Value: b.added(e.Time.AppendFormat(b.text, time.RFC3339Nano))},
 			kgo.RecordHeader{Key: originHeader, Value: p.origin})
-		b.records = append(b.records, outgoing{Record: kgo.Record{Timestamp: now}, event: b.ready})
+		b.records = append(b.records, outgoing{Timestamp: now, event: b.ready})
 		o := &b.records[before]
 		o.Key, o.Value, o.Headers = b.added(delivery.AppendKey(b.text, e)), e.Data, withHeaders(slices.Clip(b.headers[first:]), e.Headers)
 		if b.unready = p.address(ctx, o, e.Topic); b.unready == nil && eddie {

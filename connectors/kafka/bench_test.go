@@ -28,10 +28,9 @@ func BenchmarkDrain(b *testing.B) {
 	h := hub.New(b, allowing(broker))
 	events, need := make([]event.Event, backlog), uuid.New()
 	for i := range events {
-		m := permission.StatusMessage{Status: permission.Accepted, Header: permission.Header{
+		m := permission.StatusMessage{Status: permission.Accepted,
 			ConnectionID: fmt.Sprint("customer-", i), PermissionID: uuid.New(), DataNeedID: need, Timestamp: h.Now(),
-			Source: permission.DataSource{CountryCode: "US", MeteredDataAdministratorID: "lakeside", PermissionAdministratorID: "lakeside", RegionConnectorID: "us-green-button"},
-		}}
+			Source: permission.DataSource{CountryCode: "US", MeteredDataAdministratorID: "lakeside", PermissionAdministratorID: "lakeside", RegionConnectorID: "us-green-button"}}
 		data, err := json.Marshal(m)
 		require.NoError(b, err)
 		events[i] = event.Event{TenantID: h.A.ID, Type: "status", Subject: m.PermissionID, Data: data}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/busbar-energy/busbar/domain/cim"
 	"github.com/busbar-energy/busbar/domain/delivery"
 	"github.com/busbar-energy/busbar/domain/event"
@@ -73,7 +71,7 @@ func (p *producer) appendEDDIE(ctx context.Context, records []outgoing, e event.
 		headers := withHeaders(own.Headers, map[string]string{
 			"permission-id": about.PermissionID.String(), "connection-id": about.ConnectionID, "data-need-id": about.DataNeedID.String(),
 		})
-		records = append(records, outgoing{Record: kgo.Record{Key: []byte(key), Value: document, Headers: headers}, event: own.event})
+		records = append(records, outgoing{Key: []byte(key), Value: document, Headers: headers, event: own.event})
 		if err := p.address(ctx, &records[len(records)-1], eddieAlias+kind.Topic); err != nil {
 			return records, err
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/busbar-energy/busbar/connectors/sandbox/mailserver"
 	"github.com/busbar-energy/busbar/connectors/smtp"
 	"github.com/busbar-energy/busbar/domain/attention"
-	"github.com/busbar-energy/busbar/internal/config"
 )
 
 func TestSend(t *testing.T) {
@@ -25,9 +24,8 @@ func TestSend(t *testing.T) {
 		server, err := mailserver.Start(t.Context(), certificate, security == "starttls")
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = server.Close() })
-		return server, smtp.Mailer{Authorities: trusted, SMTP: config.SMTP{
-			Server: server.Address, Security: security, From: "Busbar <busbar@example.com>", Username: mailserver.User, Password: mailserver.Password,
-		}}
+		return server, smtp.Mailer{Authorities: trusted,
+			Server: server.Address, Security: security, From: "Busbar <busbar@example.com>", Username: mailserver.User, Password: mailserver.Password}
 	}
 	message := attention.Message{To: "a@example.com", Subject: "Účtárna\r\nBcc: b@example.com", Text: "one\r\n.\r\nQUIT\r\n"}
 

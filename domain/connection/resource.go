@@ -39,7 +39,7 @@ func (p Provider) Resource(path []string) Resource {
 			return r
 		}
 	}
-	return Resource{Endpoint: Endpoint{Method: http.MethodGet}}
+	return Resource{Method: http.MethodGet}
 }
 
 // matches overlooks what a server may: letter case, and a segment's parameters and trailing dots or spaces. No spelling escapes a quota.

@@ -46,7 +46,7 @@ func TestRangesAreCutAtMidnightOrMonthStarts(t *testing.T) {
 		{"PT4H", "2025-03-30 00", "2025-03-30 04", "2025-03-30 08"},
 		{"", "2020-01-01 00", "2025-01-01 00"},
 	} {
-		r := connection.Resource{Endpoint: connection.Endpoint{LongestRange: c[0], DateZone: "Europe/Amsterdam"}}
+		r := connection.Resource{LongestRange: c[0], DateZone: "Europe/Amsterdam"}
 		from, _ := time.ParseInLocation(layout, c[1], r.Zone())
 		to, _ := time.ParseInLocation(layout, c[len(c)-1], r.Zone())
 		got := []string{c[0], c[1]}

@@ -175,7 +175,7 @@ func TestErasureReachesDeadLetters(t *testing.T) {
 		{Key: []byte(p.Customer)}, {Value: []byte("about " + p.ID.String())}, {Headers: []delivery.Header{{Name: "permission-id", Value: []byte(p.ID.String())}}}, {Key: []byte("another")},
 	} {
 		r.Offset = int64(i)
-		_, err := h.Deliveries.Consume(ctx, &connection.Target{Connection: connection.Connection{TenantID: h.A.ID}}, quoting, r)
+		_, err := h.Deliveries.Consume(ctx, &connection.Target{TenantID: h.A.ID}, quoting, r)
 		require.NoError(t, err)
 	}
 	require.Equal(t, 5, h.Count("dead_letters WHERE state = 'open'"))

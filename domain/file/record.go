@@ -105,11 +105,9 @@ func (d Details) tags(at time.Time) (tags []string) {
 func (s *Store) Add(ctx context.Context, tx *postgres.Tx, c Content, d Details) (Record, error) {
 	now := s.Now().UTC().Truncate(time.Microsecond)
 	r := Record{
-		File: File{
-			ID: c.ID, TenantID: c.TenantID, OwnerID: d.Owner, Name: cleanName(d.Name), Size: c.Size, SHA256: c.SHA256, CreatedAt: now,
-			MediaType: cmp.Or(fmt.Sprintf("%.200s", oneLine(d.MediaType)), "application/octet-stream"),
-		},
-		Tags: d.tags(now), TraceID: d.TraceID, ConnectionID: d.Connection, Provider: d.Provider, Path: fault.Storable(d.Path),
+		ID: c.ID, TenantID: c.TenantID, OwnerID: d.Owner, Name: cleanName(d.Name), Size: c.Size, SHA256: c.SHA256, CreatedAt: now,
+		MediaType: cmp.Or(fmt.Sprintf("%.200s", oneLine(d.MediaType)), "application/octet-stream"),
+		Tags:      d.tags(now), TraceID: d.TraceID, ConnectionID: d.Connection, Provider: d.Provider, Path: fault.Storable(d.Path),
 		PayloadType: ChooseType(d.PayloadType, ""), State: OnlyStored,
 	}
 	err := tx.NewRaw(`

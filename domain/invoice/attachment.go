@@ -36,7 +36,7 @@ func (s *Service) Attach(ctx context.Context, t tenant.ID, id uuid.UUID, files .
 
 // Begin keeps the files of an invoice that a person is still typing, as a draft.
 func (s *Service) Begin(ctx context.Context, t tenant.ID, files ...Attachment) (uuid.UUID, error) {
-	inv := &Invoice{ID: postgres.NewID(), TenantID: t, Source: Source{Channel: ByHand}, Status: Draft, Document: Document{Kind: Regular}}
+	inv := &Invoice{ID: postgres.NewID(), TenantID: t, Channel: ByHand, Status: Draft, Kind: Regular}
 	return inv.ID, s.inLedger(ctx, t, func(l *ledger) error { return l.attach(inv, files) })
 }
 

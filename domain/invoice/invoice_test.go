@@ -38,7 +38,7 @@ func open(t testing.TB) books { return books{hub.New(t), t} }
 func bill(number string, change ...func(*invoice.Document)) invoice.Document {
 	d := invoice.Document{
 		Supplier: invoice.Party{Name: "Příkladná energie a.s.", VATID: "CZ01234567"}, Number: number, IssuedOn: "2026-02-05", Currency: "CZK",
-		Totals: invoice.Totals{Net: "100", Gross: "121"}, DeliveryPoints: []string{ean},
+		Net: "100", Gross: "121", DeliveryPoints: []string{ean},
 	}
 	for _, fn := range change {
 		fn(&d)

@@ -146,13 +146,14 @@ func (s *Service) readRow(row importRow, needs []Need, targets []*connection.Tar
 		return p, nil, err
 	}
 	// Secrets stay out of the key: tokens change from one export to the next.
-	identity := fmt.Sprint(need.ID, target.ID, days)
+	var identity strings.Builder
+	identity.WriteString(fmt.Sprint(need.ID, target.ID, days))
 	for _, f := range importFields(region) {
 		if !f.Secret() && !f.Optional {
-			identity += "\x00" + values[f.Name]
+			identity.WriteString("\x00" + values[f.Name])
 		}
 	}
-	p.FormerID, p.ImportKey = cells["permissionId"], uuid.NewHash(sha256.New(), p.TenantID, []byte(identity), 8)
+	p.FormerID, p.ImportKey = cells["permissionId"], uuid.NewHash(sha256.New(), p.TenantID, []byte(identity.String()), 8)
 	return p, values, nil
 }
 

@@ -18,7 +18,7 @@ func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
 	const decoy = `"points":null`
-	m := permission.ReadingsMessage{Header: permission.Header{ConnectionID: decoy}, PartyID: "<a&b>", Resent: decoy}
+	m := permission.ReadingsMessage{ConnectionID: decoy, PartyID: "<a&b>", Resent: decoy}
 	for _, count := range []int{2000, 0, 1} {
 		points := make([]meter.Point, count)
 		for i := range points {

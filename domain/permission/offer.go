@@ -66,5 +66,5 @@ func (o Offer) permission(need Need, customer string) Permission {
 	if len(o.Granularities) > 0 {
 		terms.Granularity = o.Granularities[0]
 	}
-	return Permission{ID: postgres.NewID(), TenantID: need.TenantID, Customer: customer, State: State{Terms: terms}}
+	return Permission{ID: postgres.NewID(), TenantID: need.TenantID, Customer: customer, Terms: terms}
 }

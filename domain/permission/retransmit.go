@@ -203,7 +203,7 @@ func (s *Service) dueRetransmissions(ctx context.Context, tx *postgres.Tx) (jobs
 		return nil, fmt.Errorf("find pending retransmissions: %w", err)
 	}
 	for _, row := range pending {
-		jobs = append(jobs, row.job(Permission{State: State{Terms: Terms{RegionID: row.RegionID, Via: row.Via}}}))
+		jobs = append(jobs, row.job(Permission{RegionID: row.RegionID, Via: row.Via}))
 	}
 	return jobs, nil
 }

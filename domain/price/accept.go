@@ -89,7 +89,7 @@ func (p plan) accept(payload Payload, e connection.Endpoint, asked calendar.Span
 		for _, gap := range (calendar.Spans{}).With(given...).Gaps(past) {
 			for day := p.days.Of(gap.From); p.days.At(day, p.DayStart).Before(gap.To); day = day.AddDays(1) {
 				off := p.days.Span(day, day).Within(gap)
-				d.rows = append(d.rows, row{Point: Point{Start: off.From, End: off.To, Void: true}})
+				d.rows = append(d.rows, row{Start: off.From, End: off.To, Void: true})
 			}
 		}
 		slices.SortFunc(d.rows, func(a, b row) int { return a.Start.Compare(b.Start) })

@@ -105,5 +105,5 @@ func rateOn(fixings []row, at time.Time) row {
 			return row{r.Point, provisional || r.Provisional}
 		}
 	}
-	return row{Point: Point{Void: true}}
+	return row{Void: true}
 }

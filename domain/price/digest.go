@@ -27,7 +27,7 @@ func (p Prices) Digest() (lowest, highest Price, average decimal.Decimal) {
 }
 
 func meanOf(items []Price) Price {
-	all := mean{Price: Price{Span: calendar.Span{From: items[0].From, To: items[len(items)-1].To}}}
+	all := mean{From: items[0].From, To: items[len(items)-1].To}
 	for _, item := range items {
 		all.add(item)
 	}

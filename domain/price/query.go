@@ -100,7 +100,7 @@ func (s *Service) Prices(ctx context.Context, t tenant.ID, series Series, q Quer
 		for at := calendar.Latest(p.From, read.From); known && at.Before(calendar.Earliest(p.To, read.To)); at = current.To {
 			if !at.Before(current.To) {
 				out.Items = current.appendTo(out.Items, q)
-				if current = (mean{Price: Price{Span: p.Span}}); resolution != Native {
+				if current = (mean{Span: p.Span}); resolution != Native {
 					current.Span = days.bucket(at, resolution)
 				}
 				if series.Unit == State {

@@ -39,8 +39,8 @@ func (s *Site) Calls(connections *connection.Service, permissions *permission.Se
 		if err != nil {
 			return err
 		}
-		v := page.CallsView{Filter: r.form(nil), Connections: connectionOptions(all)}
-		v.CallList = page.CallList{Items: calls.Items, Names: page.Names{}, Pager: r.pager(calls.Next)}
+		v := page.CallsView{Filter: r.form(nil), Connections: connectionOptions(all),
+			CallList: page.CallList{Items: calls.Items, Names: page.Names{}, Pager: r.pager(calls.Next)}}
 		for _, c := range all {
 			v.Names[c.ID] = c.Name
 		}

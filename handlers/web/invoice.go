@@ -95,7 +95,7 @@ func ImportInvoices(c echo.Context, invoices *invoice.Service, t tenant.ID, via 
 		return ctx.Err()
 	})
 	if err != nil && results != nil {
-		return append(results, invoice.Imported{Place: "the rest of the upload", Outcome: invoice.Outcome{Result: invoice.Failed, Err: err}}), nil
+		return append(results, invoice.Imported{Place: "the rest of the upload", Result: invoice.Failed, Err: err}), nil
 	}
 	return results, err
 }

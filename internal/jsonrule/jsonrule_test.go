@@ -65,7 +65,7 @@ func TestAnAcceptedVersionAllowsNothingNew(t *testing.T) {
 		return text
 	}
 	var documents []any
-	for _, v := range strings.Fields(`1 2 0.5 1.5 null "x" [] {}`) {
+	for v := range strings.FieldsSeq(`1 2 0.5 1.5 null "x" [] {}`) {
 		for _, shape := range []string{`@`, `[@]`, `[@,1]`, `[1,@]`, `{"a":@}`, `{"b":@}`, `{"a":1,"c":@}`} {
 			document, _ := jsonrule.Parse([]byte(strings.ReplaceAll(shape, "@", v)))
 			documents = append(documents, document)

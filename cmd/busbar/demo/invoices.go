@@ -79,7 +79,7 @@ func fillInvoices(ctx context.Context, a *app.App, t tenant.ID) error {
 		return a.Invoices.Ingest(ctx, t, invoice.Source{Channel: channel}, invoice.Document{
 			Supplier: invoice.Party{Name: "Sample Grid"}, Number: "D-2051", IssuedOn: calendar.DateOf(issued), Currency: "CZK",
 			PeriodStart: calendar.DateOf(first), PeriodEnd: calendar.DateOf(last), DeliveryPoints: []string{bakeryEAN},
-			Totals: invoice.Totals{Net: net, VAT: vat}, Lines: []invoice.Line{{Text: "Reserved capacity", Net: net, VATRate: "21"}},
+			Net: net, VAT: vat, Lines: []invoice.Line{{Text: "Reserved capacity", Net: net, VATRate: "21"}},
 		})[0].Err
 	}
 	err = errors.Join(

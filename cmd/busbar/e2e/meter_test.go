@@ -101,7 +101,7 @@ func TestAMergedMeterHasAllAndIsErasedWhole(t *testing.T) {
 	bill := func(number, identifier string) {
 		h.Invoices.Ingest(t.Context(), h.A.ID, invoice.Source{}, invoice.Document{
 			Supplier: invoice.Party{Name: "Volt"}, Number: number, IssuedOn: "2026-01-31", Currency: "EUR",
-			Totals: invoice.Totals{Gross: "121"}, DeliveryPoints: []string{identifier},
+			Gross: "121", DeliveryPoints: []string{identifier},
 		})
 	}
 	bill("1", point)

@@ -62,7 +62,7 @@ func TestMappings(t *testing.T) {
 	client := h.API(h.Installation().Key)
 	try := func(mapping, reply string) hub.Reply {
 		definition, _, _ := strings.Cut(catalogue.Example, ".data[]")
-		request := api.PreviewRequest{ProviderRequest: api.ProviderRequest{Definition: definition + mapping}, Reply: reply}
+		request := api.PreviewRequest{Definition: definition + mapping, Reply: reply}
 		return client.Send(http.MethodPost, "/v1/providers/preview", asJSON(t, request))
 	}
 	require.JSONEq(t, `{"series": "example-market", "unit": "EUR/MWh", "points": [

@@ -40,7 +40,7 @@ func TestATenantIsScriptedFromNothing(t *testing.T) {
 	key := h.API(made.Key.Token)
 
 	edit := demo.UtilityConnection(utility.Lakeside)
-	connection, err := json.Marshal(api.ConnectorRequest{Provider: utility.Provider, ConnectorChange: api.ConnectorChange{Name: new("Lakeside"), Settings: edit.Values}})
+	connection, err := json.Marshal(api.ConnectorRequest{Provider: utility.Provider, Name: new("Lakeside"), Settings: edit.Values})
 	require.NoError(t, err)
 	need, err := json.Marshal(hub.Spec("-P3D", "-P2D"))
 	require.NoError(t, err)

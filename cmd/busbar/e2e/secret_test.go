@@ -109,7 +109,7 @@ func TestPlantedSecretsAppearNowhere(t *testing.T) {
 		require.NoError(t, err)
 		scheme.values["certificate"], scheme.values["authority"], scheme.values["extra"] = pair, authority, "planted<extra>"
 		created := client.Send(http.MethodPost, "/v1/external-connectors", asJSON(t, api.ConnectorRequest{
-			Provider: id, ConnectorChange: api.ConnectorChange{Name: &id, Credentials: scheme.values},
+			Provider: id, Name: &id, Credentials: scheme.values,
 		})).Want(201)
 		paths = append(paths, hub.JSON[api.Connector](created).ID.String())
 	}

@@ -230,7 +230,7 @@ func TestSupplierSamplesThroughTheirDefinitions(t *testing.T) {
 	try := func(id string, reply []byte) (invoice.Document, []api.PreviewFile) {
 		p, err := h.Connections.Provider(t.Context(), id)
 		require.NoError(t, err)
-		request := api.PreviewRequest{ProviderRequest: api.ProviderRequest{Definition: p.Source}, Reply: string(reply)}
+		request := api.PreviewRequest{Definition: p.Source, Reply: string(reply)}
 		records := hub.JSON[api.Preview](client.Send(http.MethodPost, "/v1/providers/preview", asJSON(t, request)).Want(200)).Records
 		require.Len(t, records, 1)
 		require.Empty(t, records[0].Error)

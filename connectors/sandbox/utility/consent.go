@@ -127,10 +127,8 @@ func (u *Utility) allow(req consentRequest, h household, t terms) (string, error
 	defer u.mu.Unlock()
 	serial := fmt.Sprintf("%05d", len(u.ledger.grants)+1)
 	g := grant{
-		Authorization: Authorization{
-			ID: "2" + serial, Subscription: "5" + serial, RetailCustomer: "8" + serial,
-			ClientID: req.custodian.ID, Household: h.Name, Account: h.account, Scope: scope, GrantedAt: u.now().UTC(),
-		},
+		ID: "2" + serial, Subscription: "5" + serial, RetailCustomer: "8" + serial,
+		ClientID: req.custodian.ID, Household: h.Name, Account: h.account, Scope: scope, GrantedAt: u.now().UTC(),
 		Terms: t, RedirectURI: req.query.Get("redirect_uri"), Code: rand.Text(),
 	}
 	return g.Code, u.ledger.commit(change{Grant: &g})

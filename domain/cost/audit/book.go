@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
@@ -132,11 +133,12 @@ func (e *entry) subject() string {
 
 // period spells all the periods that it states, and is empty if there is none.
 func (e *entry) period() string {
-	text := string(e.PeriodStart + e.PeriodEnd)
+	var text strings.Builder
+	text.WriteString(string(e.PeriodStart + e.PeriodEnd))
 	for _, share := range e.Shares {
-		text += string(share.PeriodStart + share.PeriodEnd)
+		text.WriteString(string(share.PeriodStart + share.PeriodEnd))
 	}
-	return text
+	return text.String()
 }
 
 // cancel lets each credit note among entries of one subject cancel one invoice, a duplicate for choice, and finds the duplicates that are left.

@@ -168,7 +168,7 @@ func (t Tenant) Connect(provider, name string, values connection.Values) uuid.UU
 
 // Installation returns the operator's own place, with a new key.
 func (h *Hub) Installation() Tenant {
-	t := Tenant{Tenant: tenant.Tenant{ID: tenant.Installation}, Admin: h.A.Admin, h: h}
+	t := Tenant{ID: tenant.Installation, Admin: h.A.Admin, h: h}
 	t.Key = t.AddKey(tenant.ReadWrite)
 	return t
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,8 +36,8 @@ var (
 func Main(m *testing.M) {
 	debug.SetGCPercent(400) // tests have small heaps, which would be collected all the time
 	code := m.Run()
-	for i := len(teardown) - 1; i >= 0; i-- {
-		if err := teardown[i](); err != nil {
+	for _, t := range slices.Backward(teardown) {
+		if err := t(); err != nil {
 			fmt.Fprintln(os.Stderr, "testdb:", err)
 			code = 1
 		}

@@ -74,10 +74,9 @@ func (f *feed) series(source string) ([]*series, error) {
 		for _, resolution := range runs.keys {
 			amounts := runs.values[resolution]
 			owner := slices.MinFunc(amounts, func(a, b *amount) int { return a.position() - b.position() }).reading.block.owner
-			all = append(all, &series{amounts: f.settle(amounts), Series: meter.Series{
+			all = append(all, &series{amounts: f.settle(amounts),
 				ID:    shorten(cmp.Or(owner.above("IntervalBlock"), owner.self, owner.id, c.identifier), 500),
-				Meter: meters[c.identifier], Quantity: c.quantity, Direction: c.direction, Resolution: resolution,
-			}})
+				Meter: meters[c.identifier], Quantity: c.quantity, Direction: c.direction, Resolution: resolution})
 		}
 	}
 	return all, nil
