@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -116,16 +115,15 @@ func (s *Service) groups(ctx context.Context, t tenant.ID, q Query) ([]*group, e
 		if other != nil && (q.MeterID != uuid.Nil || len(m.assignments) > 0) {
 			g.tariffs = append(g.tariffs, held{other, "0000-01-01", "9999-12-31"})
 		}
-		var key strings.Builder
-		key.WriteString(fmt.Sprint(m.TimeZone, m.GasDay, g.kWhPerM3))
+		key := fmt.Sprint(m.TimeZone, m.GasDay, g.kWhPerM3)
 		for _, h := range g.tariffs {
 			g.needs |= setOf(h.Spec.Kind)
-			key.WriteString(" " + string(h.ID[:]) + string(h.first) + string(h.last) + strconv.FormatBool(m.lacksCapacity(h.Tariff)))
+			key += " " + string(h.ID[:]) + string(h.first) + string(h.last) + strconv.FormatBool(m.lacksCapacity(h.Tariff))
 		}
-		if byKey[key.String()] == nil || len(byKey[key.String()].flows)+len(own) > meter.MaxProfileFlows {
-			g.span, byKey[key.String()], groups = q.span(g.days), g, append(groups, g)
+		if byKey[key] == nil || len(byKey[key].flows)+len(own) > meter.MaxProfileFlows {
+			g.span, byKey[key], groups = q.span(g.days), g, append(groups, g)
 		}
-		byKey[key.String()].members, byKey[key.String()].flows = append(byKey[key.String()].members, m), append(byKey[key.String()].flows, own...)
+		byKey[key].members, byKey[key].flows = append(byKey[key].members, m), append(byKey[key].flows, own...)
 	}
 	return groups, nil
 }

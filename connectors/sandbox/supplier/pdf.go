@@ -12,20 +12,19 @@ var pdfEscapes = strings.NewReplacer(`\`, `\\`, "(", `\(`, ")", `\)`)
 
 // PDF returns the invoice as one printed page.
 func (i Invoice) PDF() []byte {
-	var content strings.Builder
-	content.WriteString("BT /F1 12 Tf 20 TL 72 780 Td")
+	content := "BT /F1 12 Tf 20 TL 72 780 Td"
 	for _, line := range []string{
 		strings.ToUpper(string(cmp.Or(i.Kind, "invoice"))) + " " + i.Number, "Issued on " + i.Issued.Format(time.DateOnly), "Delivery point " + i.DeliveryPoint,
 		fmt.Sprintf("%s: %d kWh", i.text(), i.KWh), "Net " + money(i.NetCents), "Total " + money(i.GrossCents()), "Made up by the Busbar sandbox.",
 	} {
-		content.WriteString(" (" + pdfEscapes.Replace(line) + ") '")
+		content += " (" + pdfEscapes.Replace(line) + ") '"
 	}
-	content.WriteString(" ET")
+	content += " ET"
 	objects := []string{
 		"<< /Type /Catalog /Pages 2 0 R >>",
 		"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
 		"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>",
-		fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(content.String()), content.String()),
+		fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(content), content),
 		"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
 	}
 	out, table := bytes.NewBufferString("%PDF-1.4\n"), "0000000000 65535 f \n"

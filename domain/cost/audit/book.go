@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
@@ -133,12 +132,11 @@ func (e *entry) subject() string {
 
 // period spells all the periods that it states, and is empty if there is none.
 func (e *entry) period() string {
-	var text strings.Builder
-	text.WriteString(string(e.PeriodStart + e.PeriodEnd))
+	text := string(e.PeriodStart + e.PeriodEnd)
 	for _, share := range e.Shares {
-		text.WriteString(string(share.PeriodStart + share.PeriodEnd))
+		text += string(share.PeriodStart + share.PeriodEnd)
 	}
-	return text.String()
+	return text
 }
 
 // cancel lets each credit note among entries of one subject cancel one invoice, a duplicate for choice, and finds the duplicates that are left.
