@@ -39,6 +39,11 @@ func (c consentsCommand) Run(ctx context.Context) error {
 			return err
 		}
 		var made atomic.Int64
+		documents, err := d.followDocuments(ctx)
+		if err != nil {
+			return err
+		}
+		defer documents.stop()
 		group, running := errgroup.WithContext(ctx)
 		began := time.Now()
 		for range c.Clients {
@@ -50,6 +55,9 @@ func (c consentsCommand) Run(ctx context.Context) error {
 			})
 		}
 		if err := group.Wait(); err != nil {
+			return err
+		}
+		if err := documents.await(ctx, made.Load()); err != nil {
 			return err
 		}
 		rate := float64(made.Load()) / time.Since(began).Seconds()
@@ -141,7 +149,7 @@ func (d *desk) consent(ctx context.Context, n int64) error {
 	})
 }
 
-// check makes sure that each consent has brought its readings and its documents.
+// check makes sure that each consent has brought its readings and their events.
 func (d *desk) check(ctx context.Context, consents int64) error {
 	var days, documented int64
 	err := d.db.NewRaw(`
@@ -149,7 +157,7 @@ func (d *desk) check(ctx context.Context, consents int64) error {
 			SELECT FROM (SELECT subject, type FROM events UNION SELECT subject, type FROM pending_events) AS e
 			WHERE type IN ('permission.raw-data', 'permission.readings') GROUP BY subject HAVING count(*) = 2) AS whole`).Scan(ctx, &days, &documented)
 	if err == nil && (days != consents*consentDays || documented != consents) {
-		return fmt.Errorf("%d consents have brought %d days of quarter hours, and %d of them documents", consents, days, documented)
+		return fmt.Errorf("%d consents have brought %d days of quarter hours, and %d of them raw and decoded data", consents, days, documented)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ func accountDocument(m permission.AccountMessage, id newID) []node {
 		opening082(m.Header, id(0), "B99", ""),
 		party082("sender", m.Header, m.Source.MeteredDataAdministratorID, roleMeteredDataAdministrator),
 		party082("receiver", m.Header, m.PartyID, roleConsumer),
-		[]node{wrapped("AccountingPoint", m.Points, func(_ int, p meter.AccountingPoint) []node {
+		[]node{wrapped("AccountingPoint", m.Points, func(_ []node, _ int, p meter.AccountingPoint) []node {
 			if p.Resolution == meter.Irregular {
 				p.Resolution = ""
 			}

@@ -53,7 +53,10 @@ func measureOf(s permission.DeliveredSeries) measure {
 }
 
 func (m measure) quantity(p meter.Point) node {
-	return number("energy_Quantity.quantity", p.Value.Shift(m.shift).String())
+	if m.shift != 0 {
+		p.Value = p.Value.Shift(m.shift)
+	}
+	return number("energy_Quantity.quantity", string(meter.AppendValue(make([]byte, 0, 32), p.Value)))
 }
 
 func quality(p meter.Point) node { return optional("energy_Quantity.quality", qualities[p.Quality]) }

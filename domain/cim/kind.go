@@ -3,9 +3,8 @@
 package cim
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -75,9 +74,9 @@ type newID func(part int) string
 func kind[T any](from event.Type[T], build func(T, newID) []node, k Kind) Kind {
 	k.EventType = string(from)
 	k.members = func(e event.Event) ([]node, error) {
-		var payload T
-		if err := json.Unmarshal(e.Data, &payload); err != nil {
-			return nil, fmt.Errorf("read event %d: %w", e.Number, err)
+		payload, err := from.Read(e)
+		if err != nil {
+			return nil, err
 		}
 		return build(payload, func(part int) string {
 			return uuid.NewSHA1(e.Subject, fmt.Appendf(nil, "%d/%d", e.Number, part)).String()
@@ -88,7 +87,10 @@ func kind[T any](from event.Type[T], build func(T, newID) []node, k Kind) Kind {
 
 // Render returns the document of an event of k.EventType, whose subject is the permission. It is one line
 // and has no XML declaration, so it fits into a list or a server-sent event. An erased event is fault.NotFound.
-func (k Kind) Render(e event.Event, f Format) ([]byte, error) {
+func (k Kind) Render(e event.Event, f Format) ([]byte, error) { return k.Append(nil, e, f) }
+
+// Append is Render into memory that can be used again.
+func (k Kind) Append(to []byte, e event.Event, f Format) ([]byte, error) {
 	if e.Type != k.EventType {
 		return nil, fmt.Errorf("render %s: event %d is of type %s", k.root, e.Number, e.Type)
 	}
@@ -100,14 +102,12 @@ func (k Kind) Render(e event.Event, f Format) ([]byte, error) {
 		return nil, err
 	}
 	root := object(k.root, members...)
-	room := make([]byte, 0, 2*len(e.Data)+4096) // enough for most documents
+	room := slices.Grow(to, 2*len(e.Data)+4096) // enough for most documents
 	if f == JSON {
 		return root.appendJSON(room), nil
 	}
 	if k.namespace != "" {
 		root.attributes = ` xmlns="` + k.namespace + `"`
 	}
-	out := bytes.NewBuffer(room)
-	root.writeXML(out)
-	return out.Bytes(), nil
+	return root.appendXML(room), nil
 }

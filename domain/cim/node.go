@@ -13,8 +13,25 @@ type node struct {
 	form       form
 	value      string
 	children   []node
+	items      *items // of a list
 	attributes string // XML only, written as they are
-	xmlName    string // where name is not fit for an element
+	xmlName    string // where name is a user's text, which may not be fit for an element
+}
+
+// items are made as they are written, each in the memory of the one before it.
+type items struct {
+	count   int
+	members func(i int, room []node) []node
+}
+
+// all yields each item of a list as an object.
+func (n *node) all(yield func(*node) bool) {
+	item := object(n.name)
+	for i := range n.items.count {
+		if item.children = n.items.members(i, item.children[:0]); !yield(&item) {
+			return
+		}
+	}
 }
 
 type form int
@@ -44,27 +61,26 @@ func optional(name, value string) node {
 	return text(name, value)
 }
 
-// repeated is an element that occurs once for each item, with the members that build gives it.
-func repeated[T any](name string, items []T, build func(int, T) []node) node {
-	if len(items) == 0 {
+// builder appends the members of a list's item to room.
+type builder[T any] func(room []node, i int, item T) []node
+
+// repeated is an element that occurs once for each item.
+func repeated[T any](name string, all []T, build builder[T]) node {
+	if len(all) == 0 {
 		return absent(name)
 	}
-	list := node{name: name, form: listForm, children: make([]node, len(items))}
-	for i, item := range items {
-		list.children[i] = object(name, build(i, item)...)
-	}
-	return list
+	return node{name: name, form: listForm, items: &items{len(all), func(i int, room []node) []node { return build(room, i, all[i]) }}}
 }
 
 // wrapped is a repeated element inside the wrapper that version 0.82 puts around it.
-func wrapped[T any](name string, items []T, build func(int, T) []node) node {
-	return object(name+"List", repeated(name, items, build))
+func wrapped[T any](name string, all []T, build builder[T]) node {
+	return object(name+"List", repeated(name, all, build))
 }
 
 func listOfNone(name string) node { return object(name+"List", absent(name)) }
 
 func listOfOne(name string, members ...node) node {
-	return object(name+"List", node{name: name, form: listForm, children: []node{object(name, members...)}})
+	return wrapped(name, [][]node{members}, func(_ []node, _ int, members []node) []node { return members })
 }
 
 func (n *node) appendJSON(out []byte) []byte {
@@ -76,25 +92,30 @@ func (n *node) appendJSON(out []byte) []byte {
 	case numberForm:
 		return append(out, n.value...)
 	}
-	brackets := "{}"
 	if n.form == listForm {
-		brackets = "[]"
+		lead := byte('[')
+		for item := range n.all {
+			out, lead = item.appendJSON(append(out, lead)), ','
+		}
+		return append(out, ']')
 	}
-	out = append(out, brackets[0])
+	out = append(out, '{')
 	for i := range n.children {
 		child := &n.children[i]
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if n.form != listForm {
+		if child.xmlName == "" {
+			out = append(append(append(out, '"'), child.name...), `":`...)
+		} else {
 			out = append(appendQuoted(out, child.name), ':')
 		}
 		out = child.appendJSON(out)
 	}
-	return append(out, brackets[1])
+	return append(out, '}')
 }
 
-// plain reports whether text is the same in JSON and XML as it is. Names, codes and numbers are, and they make up most of a document.
+// plain reports whether text is the same in JSON and XML as it is. Codes and numbers are, and they make up most of a document.
 func plain(s string) bool {
 	for i := range len(s) {
 		if b := s[i]; (b < 'a' || b > 'z') && (b < 'A' || b > 'Z') && (b < '-' || b > ':') && b != '_' {
@@ -112,28 +133,29 @@ func appendQuoted(out []byte, s string) []byte {
 	return append(out, quoted...)
 }
 
-func (n *node) writeXML(out *bytes.Buffer) {
-	if n.form != absentForm && n.form != listForm {
-		name := cmp.Or(n.xmlName, n.name)
-		writeAll(out, "<", name, n.attributes, ">")
-		defer writeAll(out, "</", name, ">")
-	}
+func (n *node) appendXML(out []byte) []byte {
 	switch n.form {
-	case textForm, numberForm, schemeForm:
-		if plain(n.value) {
-			out.WriteString(n.value)
-		} else {
-			_ = xml.EscapeText(out, []byte(n.value)) // a buffer cannot fail
+	case absentForm:
+		return out
+	case listForm:
+		for item := range n.all {
+			out = item.appendXML(out)
 		}
-	default:
+		return out
+	}
+	name := cmp.Or(n.xmlName, n.name)
+	out = append(append(append(append(out, '<'), name...), n.attributes...), '>')
+	switch {
+	case n.form == objectForm:
 		for i := range n.children {
-			n.children[i].writeXML(out)
+			out = n.children[i].appendXML(out)
 		}
+	case plain(n.value):
+		out = append(out, n.value...)
+	default:
+		escaped := bytes.NewBuffer(out)
+		_ = xml.EscapeText(escaped, []byte(n.value)) // a buffer cannot fail
+		out = escaped.Bytes()
 	}
-}
-
-func writeAll(out *bytes.Buffer, parts ...string) {
-	for _, part := range parts {
-		out.WriteString(part)
-	}
+	return append(append(append(out, "</"...), name...), '>')
 }

@@ -15,7 +15,7 @@ func readings082(m permission.ReadingsMessage, id newID) []node {
 		[]node{
 			text("process.processType", realised),
 			documentPeriod(m.Series),
-			wrapped("TimeSeries", m.Series, func(i int, s permission.DeliveredSeries) []node {
+			wrapped("TimeSeries", m.Series, func(_ []node, i int, s permission.DeliveredSeries) []node {
 				return series082(m.Header, s, id(i+1))
 			}),
 		})
@@ -23,14 +23,14 @@ func readings082(m permission.ReadingsMessage, id newID) []node {
 
 func series082(h permission.Header, s permission.DeliveredSeries, id string) []node {
 	measure := measureOf(s)
-	point := func(i int, p meter.Point) []node {
-		return []node{
+	point := func(room []node, i int, p meter.Point) []node {
+		return append(room,
 			text("position", strconv.Itoa(i+1)),
 			absent("energyQuality_Quantity.quantity"),
 			absent("energyQuality_Quantity.quality"),
 			measure.quantity(p),
 			quality(p),
-		}
+		)
 	}
 	return []node{
 		text("mRID", id),
@@ -51,7 +51,7 @@ func series082(h permission.Header, s permission.DeliveredSeries, id string) []n
 		absent("energyQuality_Measurement_Unit.name"),
 		absent("registration_DateAndOrTime.dateTime"),
 		absent("RegisteredResource"),
-		wrapped("Series_Period", periods(s), func(_ int, p period) []node {
+		wrapped("Series_Period", periods(s), func(_ []node, _ int, p period) []node {
 			return []node{
 				minutes("timeInterval", spanOf(p.points)),
 				text("resolution", p.step.short()),

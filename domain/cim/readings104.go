@@ -34,7 +34,7 @@ func readings104(m permission.ReadingsMessage, id newID) []node {
 			text("receiver_MarketParticipant.marketRole.type", roleConsumer),
 			documentPeriod(m.Series),
 			text("process.processType", realised),
-			repeated("TimeSeries", m.Series, func(i int, s permission.DeliveredSeries) []node {
+			repeated("TimeSeries", m.Series, func(_ []node, i int, s permission.DeliveredSeries) []node {
 				return series104(m.Header, s, id(i+1))
 			})),
 	}
@@ -42,8 +42,8 @@ func readings104(m permission.ReadingsMessage, id newID) []node {
 
 func series104(h permission.Header, s permission.DeliveredSeries, id string) []node {
 	measure := measureOf(s)
-	point := func(i int, p meter.Point) []node {
-		return []node{
+	point := func(room []node, i int, p meter.Point) []node {
+		return append(room,
 			number("position", strconv.Itoa(i+1)),
 			measure.quantity(p),
 			absent("energy_Quantity.type"),
@@ -51,7 +51,7 @@ func series104(h permission.Header, s permission.DeliveredSeries, id string) []n
 			absent("energyQuality_Quantity.quantity"),
 			absent("energyQuality_Quantity.type"),
 			absent("energyQuality_Quantity.quality"),
-		}
+		)
 	}
 	return []node{
 		text("version", "1"),
@@ -61,7 +61,7 @@ func series104(h permission.Header, s permission.DeliveredSeries, id string) []n
 		absent("dateAndOrTime.dateTime"),
 		text("energy_Measurement_Unit.name", measure.unit),
 		text("flowDirection.direction", directions[s.Direction].flow),
-		repeated("Period", periods(s), func(_ int, p period) []node {
+		repeated("Period", periods(s), func(_ []node, _ int, p period) []node {
 			return []node{
 				text("resolution", p.step.long()),
 				minutes("timeInterval", spanOf(p.points)),

@@ -29,6 +29,24 @@ type Speller interface {
 	SpellJSON(to *bytes.Buffer) error
 }
 
+// Reader is a large payload that reads its own JSON.
+type Reader interface {
+	ReadJSON(data []byte) error
+}
+
+// Read returns the payload of an event of this type.
+func (Type[T]) Read(e Event) (payload T, err error) {
+	if reader, ok := any(&payload).(Reader); ok {
+		err = reader.ReadJSON(e.Data)
+	} else {
+		err = json.Unmarshal(e.Data, &payload)
+	}
+	if err != nil {
+		return payload, fmt.Errorf("read event %d: %w", e.Number, err)
+	}
+	return payload, nil
+}
+
 // WriteJSON writes a value as the log does: on one line, and without the escapes for HTML, which would double the size of raw XML.
 func WriteJSON[T any](to *bytes.Buffer, value T) error {
 	encoder := json.NewEncoder(to)

@@ -2,7 +2,6 @@ package event
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,12 +52,11 @@ func (kind Type[T]) each(events []Event, visit func(Event, T) error) error {
 		if e.Data == nil {
 			continue
 		}
-		var payload T
-		err := json.Unmarshal(e.Data, &payload)
-		if err == nil {
-			err = visit(e, payload)
-		}
+		payload, err := kind.Read(e)
 		if err != nil {
+			return err
+		}
+		if err := visit(e, payload); err != nil {
 			return fmt.Errorf("event %d: %w", e.Number, err)
 		}
 	}

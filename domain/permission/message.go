@@ -1,8 +1,6 @@
 package permission
 
 import (
-	"bytes"
-	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -94,25 +92,6 @@ type ReadingsMessage struct {
 	Series  []DeliveredSeries `json:"series"` // none is empty
 	// Resent marks a retransmission: "source" if it was fetched again, "store" if it is what Busbar had stored.
 	Resent string `json:"resent,omitempty"`
-}
-
-// SpellJSON leaves the points, which are nearly all of the message, to meter.AppendPoints.
-func (m ReadingsMessage) SpellJSON(to *bytes.Buffer) error {
-	whole := m.Series
-	m.Series = slices.Clone(whole)
-	for i := range m.Series {
-		m.Series[i].Points = nil
-	}
-	var frame bytes.Buffer
-	err := event.WriteJSON(&frame, m)
-	rest := frame.Bytes()
-	for _, series := range whole {
-		var before []byte
-		before, rest, _ = bytes.Cut(rest, []byte(`"points":null`)) // in a text, its quotes would be escaped
-		to.Write(meter.AppendPoints(append(append(to.AvailableBuffer(), before...), `"points":`...), series.Points))
-	}
-	to.Write(rest)
-	return err
 }
 
 // DeliveredSeries is a run of readings, in order, possibly with gaps.

@@ -2,6 +2,8 @@ package permission_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -14,10 +16,10 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 )
 
-func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
+func TestReadingsAreSpelledAndReadAsEncodingJSONWould(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
-	const decoy = `"points":null`
+	const decoy = `"points":null "points":[]`
 	m := permission.ReadingsMessage{ConnectionID: decoy, PartyID: "<a&b>", Resent: decoy}
 	for _, count := range []int{2000, 0, 1} {
 		points := make([]meter.Point, count)
@@ -26,10 +28,20 @@ func TestReadingsAreSpelledAsEncodingJSONWould(t *testing.T) {
 			value := decimal.New(r.Int64()>>r.IntN(64)*int64(1-2*r.IntN(2)), r.Int32N(30)-22)
 			points[i] = meter.Point{Start: start, End: start.Add(time.Hour), Value: value, Quality: meter.Estimated}
 		}
+		for i := 3; i < count; i += 3 {
+			points[i].Start, points[i].Value, points[i].Quality = points[i-1].End, points[i-3].Value, meter.Measured
+		}
 		m.Series = append(m.Series, permission.DeliveredSeries{Meter: decoy, Points: points})
 	}
 	var want, got bytes.Buffer
 	require.NoError(t, event.WriteJSON(&want, m))
 	require.NoError(t, m.SpellJSON(&got))
 	require.Equal(t, want.String(), got.String())
+
+	var slow, fast permission.ReadingsMessage
+	require.NoError(t, errors.Join(json.Unmarshal(got.Bytes(), &slow), fast.ReadJSON(got.Bytes())))
+	require.Equal(t, slow, fast)
+	for _, length := range []int{0, 500, got.Len() / 2, got.Len() - 1} {
+		require.Error(t, new(permission.ReadingsMessage).ReadJSON(got.Bytes()[:length]))
+	}
 }

@@ -56,7 +56,7 @@ func (m Management) messages(c echo.Context, t tenant.ID, kind cim.Kind) error {
 	}
 	return stream{
 		events: m.Events, log: m.Log, tenant: t, filter: filter, after: after,
-		render: func(e event.Event) ([]byte, error) { return kind.Render(e, format) },
+		kind: kind, format: format,
 		allowed: func(ctx context.Context) error {
 			_, key, _ := strings.Cut(req.Header.Get(echo.HeaderAuthorization), " ")
 			_, err := m.Tenants.Authenticate(ctx, strings.TrimSpace(key))
@@ -92,15 +92,15 @@ func (m Management) list(c echo.Context, t tenant.ID, kind cim.Kind, format cim.
 		c.Response().Header().Set(echo.HeaderContentType, contentType)
 		return opening
 	}
-	_, err := m.Events.Each(ctx, t, filter, after, func(e event.Event) error {
-		document, err := kind.Render(e, format)
-		if err != nil {
+	var piece []byte
+	_, err := m.Events.Each(ctx, t, filter, after, func(e event.Event) (err error) {
+		if piece, err = kind.Append(append(piece[:0], lead(between)...), e, format); err != nil {
 			return err
 		}
-		return out.write("%s%s", lead(between), document)
+		return out.write(piece)
 	})
 	if err == nil {
-		err = out.write("%s%s", lead(""), closing)
+		err = out.write([]byte(lead("") + closing))
 	}
 	if out.err != nil { // the client has left
 		return nil

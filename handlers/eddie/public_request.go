@@ -162,7 +162,7 @@ func (p Public) statuses(c echo.Context) error {
 	}
 	return stream{
 		events: p.Events, log: p.Log, tenant: t, filter: event.Filter{Type: cim.ConnectionStatus.EventType, Subjects: ids},
-		render: func(e event.Event) ([]byte, error) { return cim.ConnectionStatus.Render(e, cim.JSON) },
+		kind: cim.ConnectionStatus, format: cim.JSON,
 		allowed: func(context.Context) error {
 			_, err := p.covered(c, named...) // the token may have expired
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/busbar-energy/busbar/domain/cim"
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/handlers/web"
@@ -30,9 +31,9 @@ type stream struct {
 	tenant tenant.ID
 	filter event.Filter
 	// after is the number behind which it begins, unless the request has a Last-Event-ID. Zero replays all.
-	after int64
-	// render returns an event's data, on one line.
-	render func(event.Event) ([]byte, error)
+	after  int64
+	kind   cim.Kind
+	format cim.Format
 	// allowed, if set, is asked at each heartbeat. An error ends the stream.
 	allowed func(context.Context) error
 }
@@ -65,15 +66,16 @@ func (s stream) follow(ctx context.Context, out *sender) error {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	// An id without data is no message, but lets a client resume that has not had one yet.
-	err := out.send("id:%d\n\n", s.after)
+	err := out.send(fmt.Appendf(nil, "id:%d\n\n", s.after))
 	for behind := true; err == nil; {
 		if behind {
-			s.after, err = s.events.Each(ctx, s.tenant, s.filter, s.after, func(e event.Event) error {
-				data, err := s.render(e)
-				if err != nil {
+			var message []byte // an idle stream keeps none
+			s.after, err = s.events.Each(ctx, s.tenant, s.filter, s.after, func(e event.Event) (err error) {
+				if message, err = s.kind.Append(fmt.Appendf(message[:0], "id:%d\ndata:", e.Number), e, s.format); err != nil {
 					return err
 				}
-				return out.send("id:%d\ndata:%s\n\n", e.Number, data)
+				message = append(message, "\n\n"...)
+				return out.send(message)
 			})
 			if behind = false; err != nil {
 				return err
@@ -85,7 +87,7 @@ func (s stream) follow(ctx context.Context, out *sender) error {
 		case <-news:
 			behind = true
 		case <-beat.C:
-			if err = out.send(":\n\n"); err == nil && s.allowed != nil {
+			if err = out.send([]byte(":\n\n")); err == nil && s.allowed != nil {
 				err = s.allowed(ctx)
 			}
 		}
@@ -116,18 +118,18 @@ func newSender(ctx context.Context, c echo.Context) *sender {
 	}}
 }
 
-func (s *sender) write(format string, args ...any) error {
+func (s *sender) write(piece []byte) error {
 	_ = s.control.SetWriteDeadline(time.Now().Add(writeWait)) // a connection that is gone fails the write
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	_, s.err = fmt.Fprintf(s.response, format, args...)
+	_, s.err = s.response.Write(piece)
 	return s.err
 }
 
 // send writes and flushes.
-func (s *sender) send(format string, args ...any) error {
-	if err := s.write(format, args...); err != nil {
+func (s *sender) send(piece []byte) error {
+	if err := s.write(piece); err != nil {
 		return err
 	}
 	s.err = s.control.Flush()
