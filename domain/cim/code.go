@@ -1,6 +1,8 @@
 package cim
 
 import (
+	"github.com/shopspring/decimal"
+
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/domain/permission"
 )
@@ -52,11 +54,17 @@ func measureOf(s permission.DeliveredSeries) measure {
 	return m
 }
 
-func (m measure) quantity(p meter.Point) node {
-	if m.shift != 0 {
-		p.Value = p.Value.Shift(m.shift)
+// quantities returns the way to a point's quantity. Points of one value share their decimal, and so its text.
+func (m measure) quantities() func(meter.Point) node {
+	texts := map[decimal.Decimal]string{}
+	return func(p meter.Point) node {
+		text, known := texts[p.Value]
+		if !known {
+			text = string(meter.AppendValue(nil, p.Value.Shift(m.shift)))
+			texts[p.Value] = text
+		}
+		return number("energy_Quantity.quantity", text)
 	}
-	return number("energy_Quantity.quantity", string(meter.AppendValue(make([]byte, 0, 32), p.Value)))
 }
 
 func quality(p meter.Point) node { return optional("energy_Quantity.quality", qualities[p.Quality]) }

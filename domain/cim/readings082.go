@@ -23,12 +23,13 @@ func readings082(m permission.ReadingsMessage, id newID) []node {
 
 func series082(h permission.Header, s permission.DeliveredSeries, id string) []node {
 	measure := measureOf(s)
+	quantity := measure.quantities()
 	point := func(room []node, i int, p meter.Point) []node {
 		return append(room,
 			text("position", strconv.Itoa(i+1)),
 			absent("energyQuality_Quantity.quantity"),
 			absent("energyQuality_Quantity.quality"),
-			measure.quantity(p),
+			quantity(p),
 			quality(p),
 		)
 	}

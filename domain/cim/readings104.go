@@ -42,10 +42,11 @@ func readings104(m permission.ReadingsMessage, id newID) []node {
 
 func series104(h permission.Header, s permission.DeliveredSeries, id string) []node {
 	measure := measureOf(s)
+	quantity := measure.quantities()
 	point := func(room []node, i int, p meter.Point) []node {
 		return append(room,
 			number("position", strconv.Itoa(i+1)),
-			measure.quantity(p),
+			quantity(p),
 			absent("energy_Quantity.type"),
 			quality(p),
 			absent("energyQuality_Quantity.quantity"),

@@ -2,11 +2,10 @@ package meter
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/go-faster/jx"
 	"github.com/shopspring/decimal"
 )
 
@@ -36,52 +35,51 @@ func AppendValue(b []byte, value decimal.Decimal) []byte {
 // ReadPoints reads what AppendPoints writes. Equal values share a decimal, and a start that is the end before it is not parsed again.
 func ReadPoints(array []byte) ([]Point, error) {
 	points, values := make([]Point, 0, bytes.Count(array, []byte("{"))), map[string]decimal.Decimal{}
+	rest, ok := bytes.CutPrefix(array, []byte("["))
+	member := func(before string) (text []byte) {
+		if ok = ok && len(rest) > len(before) && string(rest[:len(before)]) == before; ok {
+			text, rest, ok = bytes.Cut(rest[len(before):], []byte(`"`))
+		}
+		return text
+	}
 	var p Point
 	var lastEnd []byte
-	member := func(d *jx.Decoder, key []byte) error {
-		text, err := d.StrBytes()
-		if err != nil {
-			return err
+	opening, closing := `{"start":"`, "]"
+	for ok && string(rest) != closing {
+		start, end, value, quality := member(opening), member(`,"end":"`), member(`,"value":"`), member(`,"quality":"`)
+		if p.Start = p.End; len(points) == 0 || !bytes.Equal(start, lastEnd) {
+			ok = ok && p.Start.UnmarshalText(start) == nil
 		}
-		switch string(key) {
-		case "start":
-			if p.Start = p.End; !bytes.Equal(text, lastEnd) {
-				err = p.Start.UnmarshalText(text)
-			}
-		case "end":
-			lastEnd, err = text, p.End.UnmarshalText(text)
-		case "value":
-			var known bool
-			if p.Value, known = values[string(text)]; !known {
-				p.Value, err = decimal.NewFromString(string(text))
-				values[string(text)] = p.Value
-			}
-		case "quality":
-			if string(p.Quality) != string(text) {
-				p.Quality = Quality(text)
-			}
+		var known bool
+		if p.Value, known = values[string(value)]; !known {
+			ok = ok && p.Value.UnmarshalText(value) == nil
+			values[string(value)] = p.Value
 		}
-		return err
+		if string(p.Quality) != string(quality) {
+			p.Quality = Quality(quality)
+		}
+		ok = ok && p.End.UnmarshalText(end) == nil
+		points, lastEnd, opening, closing = append(points, p), end, `},{"start":"`, "}]"
 	}
-	err := jx.DecodeBytes(array).Arr(func(d *jx.Decoder) error {
-		err := d.ObjBytes(member)
-		points = append(points, p)
-		return err
-	})
-	return points, err
+	if !ok {
+		return nil, fmt.Errorf("point %d is not as the log writes it", len(points))
+	}
+	return points, nil
 }
 
 func (a amount) appendTo(b []byte) []byte {
+	var text [maxPlaces + maxDigits + 3]byte
+	at, units := len(text), max(a.units, -a.units)
+	for place := int64(0); units > 0 || place <= a.places; place++ {
+		if place == a.places && place > 0 {
+			at--
+			text[at] = '.'
+		}
+		at--
+		text[at], units = "0123456789"[units%10], units/10
+	}
 	if a.units < 0 {
-		b, a.units = append(b, '-'), -a.units
+		b = append(b, '-')
 	}
-	first, places := len(b), int(a.places)
-	b = strconv.AppendInt(b, a.units, 10)
-	for len(b)-first <= places {
-		b = slices.Insert(b, first, '0')
-	}
-	if places > 0 {
-		b = slices.Insert(b, len(b)-places, '.')
-	}
-	return b
+	return append(b, text[at:]...)
 }

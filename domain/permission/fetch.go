@@ -14,6 +14,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/meter"
 	"github.com/busbar-energy/busbar/internal/calendar"
 	"github.com/busbar-energy/busbar/internal/fault"
+	"github.com/busbar-energy/busbar/internal/heap"
 )
 
 const (
@@ -47,6 +48,7 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 	span := p.Progress.next(p.Published(s.now()), info.LongestFetch)
 	var delivery Delivery
 	if !span.Empty() {
+		heap.MakeRoom()
 		delivery, err = region.Fetch(ctx, access, span, p.keep(need, span))
 	}
 	if ending := endingOf(err); ending != nil {

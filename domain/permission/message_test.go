@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
@@ -43,5 +44,21 @@ func TestReadingsAreSpelledAndReadAsEncodingJSONWould(t *testing.T) {
 	require.Equal(t, slow, fast)
 	for _, length := range []int{0, 500, got.Len() / 2, got.Len() - 1} {
 		require.Error(t, new(permission.ReadingsMessage).ReadJSON(got.Bytes()[:length]))
+	}
+}
+
+func TestRawDataIsSpelledAsEncodingJSONWould(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(3, 4))
+	for length := range 200 {
+		raw := []byte("<ä>\u2028")
+		for range length {
+			raw = append(raw, byte(r.UintN(128<<(length%2))))
+		}
+		m := permission.RawMessage{ConnectionID: `""}`, RawPayload: string(raw)}
+		var want, got bytes.Buffer
+		require.NoError(t, errors.Join(event.WriteJSON(&want, m), m.SpellJSON(&got)))
+		require.True(t, utf8.Valid(got.Bytes()))
+		require.JSONEq(t, want.String(), got.String())
 	}
 }

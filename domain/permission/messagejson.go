@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
 
 	"github.com/busbar-energy/busbar/domain/event"
 	"github.com/busbar-energy/busbar/domain/meter"
@@ -51,6 +54,23 @@ func (m *ReadingsMessage) ReadJSON(data []byte) error {
 			series.Points, err = meter.ReadPoints(arrays[0])
 			arrays = arrays[1:]
 		}
+	}
+	return err
+}
+
+// SpellJSON implements event.Speller. encoding/json stops at each angle bracket, and takes five times as long over XML.
+func (m RawMessage) SpellJSON(to *bytes.Buffer) error {
+	raw := m.RawPayload
+	if m.RawPayload = ""; !utf8.ValidString(raw) {
+		raw = string([]rune(raw))
+	}
+	err := event.WriteJSON(to, m)
+	if err == nil {
+		to.Truncate(to.Len() - len(`""}`))
+		to.Grow(len(raw) + len(raw)/8)
+		text := jx.Writer{Buf: to.AvailableBuffer()}
+		text.Str(raw)
+		to.Write(append(text.Buf, '}'))
 	}
 	return err
 }
