@@ -134,7 +134,7 @@ func (d *desk) consent(ctx context.Context, n int64) error {
 	if err := call(ctx, http.MethodPost, d.url+"/v1/consent-links", d.key, api.ConsentLinkRequest{ConnectionID: account, DataNeedID: d.need.ID.String()}, &link); err != nil {
 		return err
 	}
-	if err := (demo.Customer{}).Answer(ctx, link.URL, d.utility.ID, &utility.Choice{Allow: true, Account: account}); err != nil {
+	if err := (demo.Customer{Transport: client.Transport}).Answer(ctx, link.URL, d.utility.ID, &utility.Choice{Allow: true, Account: account}); err != nil {
 		return err
 	}
 	return await(ctx, func() (bool, error) {

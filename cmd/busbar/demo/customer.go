@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,12 +23,20 @@ type Customer struct {
 	Origin string
 	// MeteringPoint is set for a customer of foo-bar.
 	MeteringPoint string
+	// Transport, if set, replaces one that opens a connection for each request.
+	Transport http.RoundTripper
 }
 
 var client = &http.Client{
 	Timeout:       time.Minute,
 	Transport:     &http.Transport{DisableKeepAlives: true},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func (c Customer) browser() *http.Client {
+	own := *client
+	own.Transport = cmp.Or(c.Transport, own.Transport)
+	return &own
 }
 
 // Choose picks a utility on a consent link's page, and returns the address of the utility's consent screen.
@@ -40,7 +49,7 @@ func (c Customer) Choose(ctx context.Context, link string, via uuid.UUID) (strin
 // Decide answers on the utility's consent screen, and returns the callback's address without going there.
 func (c Customer) Decide(ctx context.Context, screen string, choice utility.Choice) (string, error) {
 	if c.MeteringPoint == "" {
-		return utility.Decide(ctx, client, screen, choice)
+		return utility.Decide(ctx, c.browser(), screen, choice)
 	}
 	header, _, err := Customer{}.send(ctx, http.MethodPost, screen, "decision="+map[bool]string{true: "allow", false: "deny"}[choice.Allow], http.StatusSeeOther)
 	return header.Get("Location"), err
@@ -61,7 +70,7 @@ func (c Customer) send(ctx context.Context, method, address, form string, want i
 		return nil, "", err
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	res, err := client.Do(req)
+	res, err := c.browser().Do(req)
 	if err != nil {
 		return nil, "", err
 	}
