@@ -1,12 +1,17 @@
 -- For searches for a part of a text: the up to eight characters from each of its places. Unlike trigrams, these find a part
 -- of any length, and are rare even in texts that differ in one digit. A very long text has one key that every search asks for.
 CREATE FUNCTION suffixes(whole text) RETURNS tsvector LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 10000 AS $$
+DECLARE
+    parts text[] := '{}';
 BEGIN
     IF length(whole) > 2000 THEN
         RETURN 'unindexed';
     END IF;
     whole := lower(whole);
-    RETURN array_to_tsvector(ARRAY(SELECT substr(whole, place, 8) FROM generate_series(1, length(whole)) AS place));
+    FOR place IN 1..length(whole) LOOP -- a query would take longer to start than this takes to end
+        parts[place] := substr(whole, place, 8);
+    END LOOP;
+    RETURN array_to_tsvector(parts);
 END $$;
 
 -- Matches the suffixes of every text that has this part, and of few others.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/busbar-energy/busbar/domain/permission"
 	"github.com/busbar-energy/busbar/handlers/api"
 	"github.com/busbar-energy/busbar/internal/postgres"
+	"github.com/busbar-energy/busbar/internal/secret"
 )
 
 type consentsCommand struct {
@@ -140,8 +142,8 @@ func (d *desk) consent(ctx context.Context, n int64) error {
 	return await(ctx, func() (bool, error) {
 		var ending permission.Status
 		var problem string
-		err := d.db.Pool.QueryRow(ctx, "SELECT ending, problem FROM permissions WHERE tenant_id = (SELECT tenant_id FROM connections WHERE id = $1) AND customer = $2",
-			d.utility.ID, account).Scan(&ending, &problem)
+		err := d.db.Pool.QueryRow(ctx, "SELECT ending, problem FROM permissions WHERE link_id = (SELECT id FROM consent_links WHERE token_hash = $1)",
+			secret.Hash(path.Base(link.URL))).Scan(&ending, &problem)
 		if problem != "" || ending != "" && ending != permission.Fulfilled {
 			err = fmt.Errorf("a consent was not fulfilled: %s %s", ending, problem)
 		}
