@@ -2,7 +2,7 @@
 -- What a large event says. A small one has it in its own row, which spares a reader a look-up for each.
 CREATE TABLE event_payloads (
     id   uuid PRIMARY KEY,
-    data bytea NOT NULL -- JSON, compressed as an S2 block
+    data bytea NOT NULL -- JSON, compressed: see domain/event/compress.go
 );
 ALTER TABLE event_payloads ALTER data SET STORAGE EXTERNAL;
 CREATE TRIGGER immutable BEFORE UPDATE ON event_payloads FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();

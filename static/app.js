@@ -75,3 +75,5 @@ document.addEventListener("htmx:after:request", (event) => {
 
 document.addEventListener("htmx:error", () => showFailure(true));
 document.addEventListener("htmx:after:swap", () => showFailure(false));
+// Leaving the page aborts a refresh, and the browser may bring the page back as it was.
+addEventListener("pageshow", () => showFailure(false));

@@ -32,7 +32,7 @@ func toDocument(mapped []byte) (*invoice.Document, error) {
 	strict.DisallowUnknownFields()
 	err := strict.Decode(&d)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, faulty("mapping", "%s cannot be a JSON %s", strings.TrimSpace("the result's "+strings.TrimPrefix(wrong.Field, "Totals.")), wrong.Value)
+		return nil, faulty("mapping", "%s cannot be a JSON %s", strings.TrimSpace("the result's "+wrong.Field), wrong.Value)
 	} else if err != nil {
 		return nil, faulty("mapping", "%.200s", strings.TrimPrefix(err.Error(), "json: "))
 	}

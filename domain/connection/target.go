@@ -118,7 +118,7 @@ func (t *Target) Barred() string {
 // URL returns the provider's URL of that name.
 func (t *Target) URL(name string) (*url.URL, error) {
 	if t.standIn != nil {
-		return t.standIn.JoinPath(t.ProviderID, name), nil
+		return t.standIn.JoinPath(url.PathEscape(t.ProviderID), url.PathEscape(name)), nil
 	}
 	return t.Provider.url(name, t.Settings)
 }

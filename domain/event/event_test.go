@@ -2,6 +2,7 @@ package event_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
@@ -74,6 +75,15 @@ func TestLargePayloadsShortenThePage(t *testing.T) {
 	first := f.list("")
 	require.Len(t, first.Items, 2)
 	require.Len(t, f.list(first.Next).Items, 1)
+}
+
+func TestAPayloadOfSeveralBlocksComesBackWhole(t *testing.T) {
+	f := setUp(t)
+	text := strings.Repeat(rand.Text(), 700_000)
+	require.NoError(t, f.write(text, nil))
+	got, err := note.Read(f.list("").Items[0])
+	require.NoError(t, err)
+	require.Zero(t, strings.Compare(text, got))
 }
 
 func TestASubscriberTakesEffectOnceAndHoldsUpNoOther(t *testing.T) {

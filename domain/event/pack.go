@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 
 	"github.com/busbar-energy/busbar/domain/tenant"
 	"github.com/busbar-energy/busbar/internal/postgres"
@@ -54,7 +54,9 @@ func packNext(ctx context.Context, tx pgx.Tx, t tenant.ID) (packed bool, err err
 	if err != nil || (count < packSize && len(run) < pageBytes) {
 		return false, err
 	}
-	_, err = tx.Exec(ctx, "INSERT INTO event_packs VALUES ($1, $2, $3, $4)", t, after, last, s2.EncodeBetter(nil, run))
+	if run, err = compress(run, minlz.LevelBalanced); err == nil {
+		_, err = tx.Exec(ctx, "INSERT INTO event_packs VALUES ($1, $2, $3, $4)", t, after, last, run)
+	}
 	return err == nil, err
 }
 
@@ -73,7 +75,7 @@ func (l *Log) unpack(ctx context.Context, b *Backlog) error {
 			b.runs = append(b.runs, nil)
 		}
 		var err error
-		if b.runs[i], err = s2.Decode(b.runs[i], pack[1]); err == nil {
+		if b.runs[i], err = decompress(b.runs[i][:0], pack[1]); err == nil {
 			err = b.add(b.runs[i])
 		}
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 
 	"github.com/busbar-energy/busbar/internal/postgres"
 )
@@ -24,7 +24,7 @@ func borrowBuffer() *bytes.Buffer {
 	return b
 }
 
-// Speller is a large payload that writes its own JSON, faster than WriteJSON and with the same result.
+// Speller is a large payload that writes its own JSON, faster than WriteJSON and with the same meaning.
 type Speller interface {
 	SpellJSON(to *bytes.Buffer) error
 }
@@ -76,16 +76,12 @@ func storePayload(ctx context.Context, tx *postgres.Tx, id uuid.UUID, data []byt
 	if len(data) <= inlineBytes {
 		return bytes.Clone(data), nil
 	}
-	room := borrowBuffer()
-	defer buffers.Put(room)
-	room.Grow(s2.MaxEncodedLen(len(data)))
-	return nil, postgres.Later(ctx, tx, "INSERT INTO event_payloads VALUES ($1, $2)", id, bytes.Clone(s2.Encode(room.AvailableBuffer(), data)))
+	stored, err := compress(data, minlz.LevelFastest)
+	if err != nil {
+		return nil, err
+	}
+	return nil, postgres.Later(ctx, tx, "INSERT INTO event_payloads VALUES ($1, $2)", id, stored)
 }
 
 // Payload returns what a row of event_payloads says. One that was erased is nil.
-func Payload(stored []byte) (json.RawMessage, error) {
-	if len(stored) == 0 {
-		return nil, nil
-	}
-	return s2.Decode(nil, stored)
-}
+func Payload(stored []byte) (json.RawMessage, error) { return decompress(nil, stored) }

@@ -24,6 +24,8 @@ const (
 	soonestRecheck = 5 * time.Minute
 	// unfitWait is the age from which a day would have data of the right kind, if there were any: one commodity can lag another.
 	unfitWait = 3 * 24 * time.Hour
+	// largeReply is the size, in bytes, of about ten days of quarter hours. Others like it tend to follow.
+	largeReply = 128 << 10
 	// pollSpread spreads a region's daily polls over time.
 	pollSpread = 2 * time.Hour
 )
@@ -48,8 +50,10 @@ func (s *Service) fetch(ctx context.Context, p Permission) (result, error) {
 	span := p.Progress.next(p.Published(s.now()), info.LongestFetch)
 	var delivery Delivery
 	if !span.Empty() {
-		heap.MakeRoom()
 		delivery, err = region.Fetch(ctx, access, span, p.keep(need, span))
+	}
+	if len(delivery.Raw) > largeReply {
+		heap.MakeRoom()
 	}
 	if ending := endingOf(err); ending != nil {
 		return ending, nil

@@ -146,14 +146,13 @@ func (s *Service) readRow(row importRow, needs []Need, targets []*connection.Tar
 		return p, nil, err
 	}
 	// Secrets stay out of the key: tokens change from one export to the next.
-	var identity strings.Builder
-	identity.WriteString(fmt.Sprint(need.ID, target.ID, days))
+	identity := fmt.Append(nil, need.ID, target.ID, days)
 	for _, f := range importFields(region) {
 		if !f.Secret() && !f.Optional {
-			identity.WriteString("\x00" + values[f.Name])
+			identity = append(identity, "\x00"+values[f.Name]...)
 		}
 	}
-	p.FormerID, p.ImportKey = cells["permissionId"], uuid.NewHash(sha256.New(), p.TenantID, []byte(identity.String()), 8)
+	p.FormerID, p.ImportKey = cells["permissionId"], uuid.NewHash(sha256.New(), p.TenantID, identity, 8)
 	return p, values, nil
 }
 

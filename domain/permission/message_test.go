@@ -53,7 +53,7 @@ func TestRawDataIsSpelledAsEncodingJSONWould(t *testing.T) {
 	for length := range 200 {
 		raw := []byte("<ä>\u2028")
 		for range length {
-			raw = append(raw, byte(r.UintN(128<<(length%2))))
+			raw = append(raw, byte(r.Uint32()&0xff)>>(length%2))
 		}
 		m := permission.RawMessage{ConnectionID: `""}`, RawPayload: string(raw)}
 		var want, got bytes.Buffer

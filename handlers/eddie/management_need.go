@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -86,8 +85,7 @@ func decodeBody[T any](c echo.Context) (in T, err error) {
 	}
 	err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &in)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		name := strings.TrimPrefix(wrong.Field, "NeedSpec.") // an embedded struct is no member
-		return in, fault.OnField(fault.Invalid, name, "must not be a JSON %s", wrong.Value)
+		return in, fault.OnField(fault.Invalid, wrong.Field, "must not be a JSON %s", wrong.Value)
 	} else if err != nil {
 		return in, fault.New(fault.Unsupported, "Invalid request body.")
 	}

@@ -15,7 +15,7 @@ import (
 func fillDestinations(ctx context.Context, a *app.App, t tenant.ID) error {
 	connect := func(name, path, events, filter string) error {
 		_, err := ensureConnection(ctx, a, t, webhook.Provider, connection.Edit{Name: &name, Values: connection.Values{
-			"url": a.SandboxURL.JoinPath(receiver.Provider, path).String(), "events": events, "filter": filter,
+			"url": a.SandboxURL.JoinPath(receiver.Provider, path).String(), "events": events, "filter": filter, //nolint:gosec // our own paths
 		}})
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -52,12 +53,13 @@ func (m machine) download(ctx context.Context, major, target string, opts Option
 	defer func() { _ = os.RemoveAll(work) }()
 
 	opts.Log.InfoContext(ctx, "downloading PostgreSQL", "version", release, "into", target)
-	provider := cmp.Or[embedded.BinaryProvider](m.provider, embedded.DownloadProvider{CacheDir: work, BaseURL: opts.Mirror})
+	// The library's own client would give up on a slow line.
+	provider := cmp.Or[embedded.BinaryProvider](m.provider, embedded.DownloadProvider{CacheDir: work, BaseURL: opts.Mirror, Client: http.DefaultClient})
 	fetched, err := provider.Acquire(ctx, embedded.BinaryRequest{Version: release, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fetched.Release(), publish(fetched.Dir), os.Chmod(cache, publicMode)); err != nil {
+	if err := errors.Join(fetched.Release(), publish(fetched.Dir), os.Chmod(cache, publicMode)); err != nil { //nolint:gosec // programs, not secrets
 		return err
 	}
 	return os.Rename(fetched.Dir, target)

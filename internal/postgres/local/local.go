@@ -29,8 +29,8 @@ const NoMirror = "none"
 type Options struct {
 	// Dir is the data folder, created if need be. The cluster is Dir/postgres.
 	Dir string
-	// Mirror is the Maven repository that PostgreSQL is downloaded from when
-	// none is installed. Empty means Maven Central.
+	// Mirror is where PostgreSQL is downloaded from when none is installed.
+	// Empty means its builders' own releases.
 	Mirror string
 	// Scratch turns fsync off, so a power cut can destroy the data. For tests.
 	Scratch bool

@@ -143,7 +143,7 @@ func publicDir(t *testing.T) string {
 	dir, err := os.MkdirTemp("/tmp", "busbar-test-")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
-	require.NoError(t, os.Chmod(dir, publicMode))
+	require.NoError(t, os.Chmod(dir, publicMode)) //nolint:gosec // for the server's account
 	return dir
 }
 
