@@ -38,6 +38,7 @@ func (s *Service) Run(ctx context.Context) {
 	defer running.Wait()
 	var busy sync.Map
 	slots := make(chan struct{}, workers)
+	gathered := make(chan struct{}, 1) // a pass has taken so long that the next one need not wait
 	for {
 		var due []tenant.ID
 		if err := s.DB.NewRaw("SELECT id FROM tenants WHERE "+Due+" ORDER BY random()").Scan(ctx, &due); err != nil && ctx.Err() == nil {
@@ -49,13 +50,17 @@ func (s *Service) Run(ctx context.Context) {
 			}
 			slots <- struct{}{}
 			running.Go(func() {
+				began := time.Now()
 				worked, err := s.drain(ctx, t)
 				if err != nil && ctx.Err() == nil {
 					s.Log.ErrorContext(ctx, "storing pushed readings failed and will be tried again", "tenant", t, "error", err)
 				}
 				<-slots
-				if busy.Delete(t); worked && err == nil {
-					s.signal()
+				if busy.Delete(t); !worked || err != nil {
+					return
+				}
+				if s.signal(); time.Since(began) >= gather {
+					nudge(gathered)
 				}
 			})
 		}
@@ -63,7 +68,10 @@ func (s *Service) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.wake:
-			time.Sleep(gather)
+			select {
+			case <-gathered:
+			case <-time.After(gather):
+			}
 		case <-time.After(time.Second):
 		}
 	}

@@ -43,12 +43,7 @@ func (s *Service) ForwardingDue() *bun.RawQuery {
 		AND NOT EXISTS (SELECT FROM push_paces WHERE connection_id = c.id AND resume_at > ?1)`, s.Sender.Provider(), s.Now())
 }
 
-func (s *Service) signalOutbox() {
-	select {
-	case s.queued <- struct{}{}:
-	default:
-	}
-}
+func (s *Service) signalOutbox() { nudge(s.queued) }
 
 // Forward empties the outboxes until ctx ends. Any number of processes may run it: one at a time serves a tenant.
 func (s *Service) Forward(ctx context.Context) {

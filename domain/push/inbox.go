@@ -140,9 +140,11 @@ func (s *Service) commit(ctx context.Context, key tenant.Key, b *batch) (id int6
 	return id, nil
 }
 
-func (s *Service) signal() {
+func (s *Service) signal() { nudge(s.wake) }
+
+func nudge(waiter chan struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case waiter <- struct{}{}:
 	default:
 	}
 }
