@@ -14,8 +14,9 @@ BEGIN
     RETURN array_to_tsvector(parts);
 END $$;
 
--- Matches the suffixes of every text that has this part, and of few others.
-CREATE FUNCTION suffixes_of(part text) RETURNS tsquery LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+-- Matches the suffixes of every text that has this part, and of few others. It bars parallel plans: PostgreSQL expects a
+-- thousandth of a table to match, and starting workers for that takes a hundred times as long as the search.
+CREATE FUNCTION suffixes_of(part text) RETURNS tsquery LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL UNSAFE AS $$
 BEGIN
     part := lower(right(part, 200));
     RETURN (SELECT string_agg(array_to_tsvector(ARRAY[substr(part, place, 8)])::text || CASE WHEN length(part) < 8 THEN ':*' ELSE '' END, ' & ')
