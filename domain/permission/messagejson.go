@@ -58,7 +58,7 @@ func (m *ReadingsMessage) ReadJSON(data []byte) error {
 	return err
 }
 
-// SpellJSON implements event.Speller. encoding/json stops at each angle bracket, and takes five times as long over XML.
+// SpellJSON implements event.Speller. encoding/json stops at each angle bracket, and takes three times as long over XML.
 func (m RawMessage) SpellJSON(to *bytes.Buffer) error {
 	raw := m.RawPayload
 	if m.RawPayload = ""; !utf8.ValidString(raw) {
